@@ -150,7 +150,7 @@ func (a Args) Only(names ...string) Args {
 
 // words writes the command line out again.
 func (a Args) words() []string {
-	words := []string{a.Command}
+	words := strings.Fields(a.Command)
 	for _, flag := range a.Flags {
 		switch {
 		case flag.Bare:

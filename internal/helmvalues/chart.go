@@ -7,21 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart/loader"
-
-	"github.com/helm-reshape/helm-reshape/internal/helmcli"
 )
-
-// pullFlags are the flags that say which chart to fetch, and how.
-var pullFlags = []string{
-	"ca-file", "cert-file", "content-cache", "devel", "insecure-skip-tls-verify", "key-file", "keyring",
-	"pass-credentials", "password", "plain-http", "repo", "username", "verify", "version",
-}
 
 // chart is the two files of a chart that bear on the settings. Either may be empty.
 type chart struct{ values, schema []byte }
@@ -43,7 +34,7 @@ func (r *Request) loadChart(ctx context.Context) (chart, error) {
 	case !fromRepo && (filepath.IsAbs(reference) || strings.HasPrefix(reference, ".")):
 		return chart{}, fmt.Errorf("path %q not found", reference)
 	}
-	archive, err := r.pull(ctx, reference)
+	archive, err := r.fetchChart(ctx, reference)
 	if err != nil {
 		return chart{}, err
 	}
@@ -51,32 +42,6 @@ func (r *Request) loadChart(ctx context.Context) (chart, error) {
 	r.Args.Positional = slices.Clone(r.Args.Positional)
 	r.Args.Positional[len(r.Args.Positional)-1] = archive
 	return readChartArchive(archive)
-}
-
-// pull downloads a chart once, so that the chart which is read here is the one
-// that Helm installs, even if a version is published in between.
-func (r *Request) pull(ctx context.Context, reference string) (string, error) {
-	dir, err := r.scratchDir("chart")
-	if err != nil {
-		return "", err
-	}
-	args := r.Args.Only(pullFlags...).With("destination", dir)
-	args.Command, args.Positional = "pull", []string{reference}
-	if err := r.helm.Run(ctx, helmcli.Call{Args: args, Stdout: r.stderr, Stderr: r.stderr}); err != nil {
-		return "", err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return "", err
-	}
-	pulled := slices.IndexFunc(entries, func(entry fs.DirEntry) bool { return filepath.Ext(entry.Name()) != ".prov" })
-	if pulled < 0 {
-		return "", fmt.Errorf("helm pull %s left no chart", reference)
-	}
-	// --generate-name takes the release's name from the file's.
-	name, _, _ := strings.Cut(path.Base(reference), ":")
-	archive := filepath.Join(dir, strings.TrimSuffix(name, ".tgz")+".tgz")
-	return archive, os.Rename(filepath.Join(dir, entries[pulled].Name()), archive)
 }
 
 func readChartDir(dir string) (chart, error) {
