@@ -6,16 +6,19 @@ import (
 	"testing"
 )
 
-// Each of these adds a millisecond or more to every run, before main starts.
-var tooHeavy = []string{"k8s.io/client-go/", "k8s.io/api/", "k8s.io/cli-runtime/", "helm.sh/helm/v3/pkg/chartutil", "helm.sh/helm/v3/pkg/action", "github.com/santhosh-tekuri/"}
+// The plugin's subtree talks to Helm and the cluster. Each of the others adds a millisecond or more to every start.
+var bannedFromFilter = []string{
+	"github.com/helm-reshape/helm-reshape/internal/plugin",
+	"k8s.io/client-go/", "k8s.io/api/", "k8s.io/cli-runtime/", "helm.sh/helm/v3/pkg/chartutil", "helm.sh/helm/v3/pkg/action", "github.com/santhosh-tekuri/",
+}
 
-func TestFilterLinksNoHeavyPackage(t *testing.T) {
+func TestFilterLinksNeitherThePluginNorAHeavyPackage(t *testing.T) {
 	packages, err := exec.Command("go", "list", "-deps", ".").Output()
-	if err != nil || !strings.Contains(string(packages), "/internal/rules\n") {
+	if err != nil || !strings.Contains(string(packages), "/internal/engine/rules\n") {
 		t.Fatalf("go list: %v", err)
 	}
 	for name := range strings.Lines(string(packages)) {
-		for _, prefix := range tooHeavy {
+		for _, prefix := range bannedFromFilter {
 			if strings.HasPrefix(name, prefix) {
 				t.Errorf("the filter links %s", name)
 			}

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
-	"github.com/helm-reshape/helm-reshape/internal/record"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
 func expectIsolatedTestPod(t *testing.T, ns *harness.Namespace) {
@@ -101,7 +101,7 @@ func TestRewritingARecordKeepsWhatHelm4Stored(t *testing.T) {
 	ns := harness.SharedCluster(t).Namespace(t, 1)
 	helm := withPlugin(t, ns.Helm(harness.Helm4))
 	helm.Must("install", "web", harness.Chart(t, strings.ReplaceAll(webTemplate, "replicas: 1", "replicas: 0")), "--labels", "team=shop")
-	store, err := record.NewStore(ns.Client.CoreV1(), ns.Name, "")
+	store, err := storage.NewStore(ns.Client.CoreV1(), ns.Name, "")
 	if err != nil {
 		t.Fatal(err)
 	}

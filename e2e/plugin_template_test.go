@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
-	"github.com/helm-reshape/helm-reshape/internal/helmcli"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
 func TestPluginKeepsHelmsOutputAndStatus(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/kubetest"
-	"github.com/helm-reshape/helm-reshape/internal/settings"
 	"github.com/helm-reshape/helm-reshape/postrender"
 )
 

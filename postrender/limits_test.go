@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/helm-reshape/helm-reshape/internal/yamldoc"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 	"github.com/helm-reshape/helm-reshape/postrender"
 )
 

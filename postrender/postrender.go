@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine"
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
-	"github.com/helm-reshape/helm-reshape/internal/pipeline"
-	"github.com/helm-reshape/helm-reshape/internal/release"
-	"github.com/helm-reshape/helm-reshape/internal/settings"
 )
 
 // Finding is one change, risk or fault.
@@ -88,7 +88,7 @@ func (r *Renderer) Render(manifests []byte) (*Result, error) {
 			return byNamespace[namespace].Budgets()
 		}
 	}
-	pass, err := pipeline.Run(manifests, options)
+	pass, err := engine.Run(manifests, options)
 	if lookupErr != nil {
 		return nil, fmt.Errorf("reading from the cluster: %w", lookupErr)
 	}
@@ -109,7 +109,7 @@ func (r *Renderer) IsolateTests(manifest string, hooks []string) ([]string, []Fi
 	for i, hook := range hooks {
 		inputs[i] = []byte(hook)
 	}
-	pass, err := pipeline.IsolateTests([]byte(manifest), inputs, options)
+	pass, err := engine.IsolateTests([]byte(manifest), inputs, options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -120,9 +120,9 @@ func (r *Renderer) IsolateTests(manifest string, hooks []string) ([]string, []Fi
 	return isolated, pass.Findings, nil
 }
 
-func (r *Renderer) options() (pipeline.Options, error) {
+func (r *Renderer) options() (engine.Options, error) {
 	values, err := settings.FromTree(r.Values)
-	return pipeline.Options{Values: values}, err
+	return engine.Options{Values: values}, err
 }
 
 // ExitCode gives the command's exit status for an error: 0 for none, 1 for a

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/helm-reshape/helm-reshape/internal/check"
+	"github.com/helm-reshape/helm-reshape/internal/engine"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
-	"github.com/helm-reshape/helm-reshape/internal/pipeline"
+	"github.com/helm-reshape/helm-reshape/internal/report/check"
 )
 
 type checkCommand struct {
@@ -47,13 +47,13 @@ func count(into **int, least int) func(string) error {
 	}
 }
 
-func (c *checkCommand) Run(inputs [][]byte, options pipeline.Options, out io.Writer) error {
+func (c *checkCommand) Run(inputs [][]byte, options engine.Options, out io.Writer) error {
 	if nodes, zones := c.cluster.Nodes, c.cluster.Zones; nodes != nil && zones != nil && *zones > *nodes {
 		return fmt.Errorf("--zones %d is more than --nodes %d\n  count only the zones that have a node", *zones, *nodes)
 	}
-	run := pipeline.RunAll
+	run := engine.RunAll
 	if c.asIs {
-		run = pipeline.AsIs
+		run = engine.AsIs
 	}
 	pass, err := run(inputs, options)
 	if err := whole(err); err != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/helm-reshape/helm-reshape/internal/settings"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 	"github.com/helm-reshape/helm-reshape/postrender"
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/helm-reshape/helm-reshape/internal/explain"
-	"github.com/helm-reshape/helm-reshape/internal/pipeline"
+	"github.com/helm-reshape/helm-reshape/internal/engine"
+	"github.com/helm-reshape/helm-reshape/internal/report/explain"
 )
 
 type explainCommand struct {
@@ -28,11 +28,11 @@ func (c *explainCommand) AddFlags(flags *pflag.FlagSet) {
 	addOutputFlag(flags, &c.format)
 }
 
-func (c *explainCommand) Run(inputs [][]byte, options pipeline.Options, out io.Writer) error {
+func (c *explainCommand) Run(inputs [][]byte, options engine.Options, out io.Writer) error {
 	if c.diff && c.format == "github" {
 		return errors.New("annotations cannot hold a diff\n  drop --diff or -o github")
 	}
-	before, pass, refusal := pipeline.Compare(inputs, options)
+	before, pass, refusal := engine.Compare(inputs, options)
 	if err := whole(refusal); err != nil {
 		return err
 	}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
-	"github.com/helm-reshape/helm-reshape/internal/pipeline"
-	"github.com/helm-reshape/helm-reshape/internal/settings"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
@@ -81,7 +81,7 @@ func reshape(flags *pflag.FlagSet, arguments *settings.Arguments, args []string,
 	if err != nil {
 		return nil, err
 	}
-	pass, err := pipeline.Run(manifests, pipeline.Options{Values: arguments.ForFilter()})
+	pass, err := engine.Run(manifests, engine.Options{Values: arguments.ForFilter()})
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/helm-reshape/helm-reshape/internal/yamldoc"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 var errValuesOnStdin = errors.New("-f - cannot work, as stdin holds the manifests\n  give the values file's path")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/helm-reshape/helm-reshape/internal/pipeline"
+	"github.com/helm-reshape/helm-reshape/internal/engine"
 	"github.com/helm-reshape/helm-reshape/internal/report"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 	"github.com/helm-reshape/helm-reshape/postrender"
@@ -23,7 +23,7 @@ type Review interface {
 	// AddFlags declares its own flags, beside those for settings.
 	AddFlags(*pflag.FlagSet)
 	// Run writes the report, or nothing if settings or input are bad. The inputs are one release.
-	Run(inputs [][]byte, options pipeline.Options, out io.Writer) error
+	Run(inputs [][]byte, options engine.Options, out io.Writer) error
 }
 
 // ErrReported stands for exit status 1 after a report that has said why.
@@ -58,7 +58,7 @@ func reviewing(name string, newReview func() Review) func([]string, Streams) err
 		if !slices.ContainsFunc(inputs, func(input []byte) bool { return len(bytes.TrimSpace(input)) > 0 }) {
 			return errors.New("the input is empty, so there is nothing to " + name + "\n  if it is piped from Helm, see whether Helm failed")
 		}
-		err := review.Run(inputs, pipeline.Options{Values: arguments.ForFilter()}, streams.Out)
+		err := review.Run(inputs, engine.Options{Values: arguments.ForFilter()}, streams.Out)
 		if _, bad := errors.AsType[postrender.Failure](err); bad && files[0] != "-" {
 			return blameFile(err, files, inputs)
 		}
@@ -84,7 +84,7 @@ func readInput(command, name string, stdin io.Reader) ([]byte, error) {
 // blameFile says which file a failure's line numbers count in, if one is at fault.
 func blameFile(err error, files []string, inputs [][]byte) error {
 	for i, file := range files {
-		if pass, alone := pipeline.AsIs(inputs[i:i+1], pipeline.Options{}); len(pass.Faults) > 0 {
+		if pass, alone := engine.AsIs(inputs[i:i+1], engine.Options{}); len(pass.Faults) > 0 {
 			return fmt.Errorf("%s: %w", file, alone)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/helm-reshape/helm-reshape/internal/helmcli"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
 // completeAs asks Helm how it would complete the same words for its own

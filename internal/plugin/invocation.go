@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/helm-reshape/helm-reshape/internal/helmcli"
-	"github.com/helm-reshape/helm-reshape/internal/record"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 	"github.com/helm-reshape/helm-reshape/postrender"
 )
 
@@ -71,12 +71,12 @@ func connect() (kubernetes.Interface, error) {
 }
 
 // releases opens Helm's storage for the namespace.
-func (in *invocation) releases() (*record.Store, error) {
+func (in *invocation) releases() (*storage.Store, error) {
 	client, err := in.client()
 	if err != nil {
 		return nil, err
 	}
-	return record.NewStore(client.CoreV1(), in.namespace, os.Getenv("HELM_DRIVER"))
+	return storage.NewStore(client.CoreV1(), in.namespace, os.Getenv("HELM_DRIVER"))
 }
 
 // runHelm runs Helm on the user's terminal. postRender may be nil.

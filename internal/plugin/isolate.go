@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/helm-reshape/helm-reshape/internal/helmvalues"
-	"github.com/helm-reshape/helm-reshape/internal/record"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmvalues"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 	"github.com/helm-reshape/helm-reshape/postrender"
 )
 
 // isolateTests strips the labels of the test pods in a stored revision.
-func (in *invocation) isolateTests(ctx context.Context, releases *record.Store, revision *record.Record) error {
+func (in *invocation) isolateTests(ctx context.Context, releases *storage.Store, revision *storage.Record) error {
 	if revision.Status.Pending() {
 		return fmt.Errorf("release %s is %s", revision.Name, revision.Status)
 	}
@@ -37,7 +37,7 @@ func (in *invocation) isolateHiddenTests(ctx context.Context, manifest []byte) {
 		return
 	}
 	err := in.isolateNewest(ctx, manifest)
-	if err != nil && !errors.Is(err, record.ErrNotFound) { // --atomic removes a failed install.
+	if err != nil && !errors.Is(err, storage.ErrNotFound) { // --atomic removes a failed install.
 		fmt.Fprintf(in.stderr, "warning: the test pods keep their labels, so run the tests with `helm reshape test`: %v\n", err)
 	}
 }
@@ -58,9 +58,9 @@ func (in *invocation) isolateNewest(ctx context.Context, manifest []byte) error 
 	if err != nil {
 		return err
 	}
-	found := slices.IndexFunc(revisions, func(revision *record.Record) bool { return revision.Manifest == string(manifest) })
+	found := slices.IndexFunc(revisions, func(revision *storage.Record) bool { return revision.Manifest == string(manifest) })
 	if found < 0 {
-		return record.ErrNotFound
+		return storage.ErrNotFound
 	}
 	return in.isolateTests(ctx, releases, revisions[found])
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/helm-reshape/helm-reshape/internal/cli"
-	"github.com/helm-reshape/helm-reshape/internal/helmcli"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
 // postRendererFolder is also named by the delete hooks. It cannot be called

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/helm-reshape/helm-reshape/internal/helmvalues"
-	"github.com/helm-reshape/helm-reshape/internal/record"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmvalues"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 	"github.com/helm-reshape/helm-reshape/postrender"
 )
 
@@ -76,7 +76,7 @@ func (in *invocation) dropOwnPostRenderer() error {
 	return nil
 }
 
-func (in *invocation) previousRevision(ctx context.Context) (*record.Record, error) {
+func (in *invocation) previousRevision(ctx context.Context) (*storage.Record, error) {
 	if in.args.Command != "upgrade" {
 		return nil, nil
 	}
@@ -85,7 +85,7 @@ func (in *invocation) previousRevision(ctx context.Context) (*record.Record, err
 		return nil, err
 	}
 	previous, err := releases.Current(ctx, in.args.Positional[0])
-	if errors.Is(err, record.ErrNotFound) {
+	if errors.Is(err, storage.ErrNotFound) {
 		return nil, nil // Helm installs it, or says that it is missing.
 	}
 	return previous, err

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/helm-reshape/helm-reshape/internal/cli"
-	"github.com/helm-reshape/helm-reshape/internal/helmcli"
-	"github.com/helm-reshape/helm-reshape/internal/pipeline"
-	"github.com/helm-reshape/helm-reshape/internal/settings"
+	"github.com/helm-reshape/helm-reshape/internal/engine"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
 func newExplainCommand() *cobra.Command {
@@ -55,7 +55,7 @@ func reviewing(review cli.Review, cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return review.Run([][]byte{manifests.Bytes()}, pipeline.Options{Values: values}, r.stdout)
+		return review.Run([][]byte{manifests.Bytes()}, engine.Options{Values: values}, r.stdout)
 	}))
 	withHelmsWords := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {

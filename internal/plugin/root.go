@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/helm-reshape/helm-reshape/internal/cli"
-	"github.com/helm-reshape/helm-reshape/internal/helmcli"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
 // Main runs the plugin and returns its exit status.

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
-	"github.com/helm-reshape/helm-reshape/internal/release"
-	"github.com/helm-reshape/helm-reshape/internal/settings"
 )
 
 // unreadSettings finds settings among a subchart's values, where Helm's habits put them and only a carrier reads them.

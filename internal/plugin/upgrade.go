@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/helm-reshape/helm-reshape/internal/handover"
-	"github.com/helm-reshape/helm-reshape/internal/helmcli"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/handover"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
 const handoverHelp = `

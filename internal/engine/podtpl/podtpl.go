@@ -1,0 +1,98 @@
+// Package podtpl renders podTemplateTpl. A template sees only the workload, and
+// gives the same result on every machine and at every time.
+package podtpl
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
+
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+)
+
+// maxOutput is above what Kubernetes would store.
+const maxOutput = 4 << 20
+
+// unrepeatable are the functions that sprig calls hermetic, though they read the clock, the time zone or random numbers.
+var unrepeatable = []string{
+	"ago", "durationRound", "toDate", "mustToDate", "randInt", "shuffle", "bcrypt", "htpasswd", "encryptAES",
+	"genPrivateKey", "genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
+}
+
+func functions() template.FuncMap {
+	funcs := sprig.HermeticTxtFuncMap()
+	for _, name := range unrepeatable {
+		delete(funcs, name)
+	}
+	// sprig returns these in random order.
+	funcs["keys"] = func(dicts ...map[string]any) (keys []string) {
+		for _, dict := range dicts {
+			keys = append(keys, slices.Sorted(maps.Keys(dict))...)
+		}
+		return keys
+	}
+	funcs["values"] = func(dict map[string]any) (values []any) {
+		for _, key := range slices.Sorted(maps.Keys(dict)) {
+			values = append(values, dict[key])
+		}
+		return values
+	}
+	funcs["toYaml"] = func(value any) (string, error) {
+		node, err := yamldoc.FromAny(value)
+		return strings.TrimSuffix(node.YAML(), "\n"), err
+	}
+	return funcs
+}
+
+// Cache parses each template once. The zero value is ready.
+type Cache struct {
+	parsed map[string]*template.Template
+}
+
+// Render runs a template for a workload, and parses the YAML that it writes.
+func (c *Cache) Render(text, name, namespace, kind string, labels *yamldoc.Node) (*yamldoc.Node, error) {
+	if c.parsed[text] == nil {
+		parsed, err := template.New("podTemplateTpl").Option("missingkey=error").Funcs(functions()).Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		if c.parsed == nil {
+			c.parsed = map[string]*template.Template{}
+		}
+		c.parsed[text] = parsed
+	}
+	// sprig's dictionary functions take only this type of map.
+	labelDict := map[string]any{}
+	for key, value := range labels.StringMap() {
+		labelDict[key] = value
+	}
+	var output limitedBuilder
+	if err := c.parsed[text].Execute(&output, workload{name, namespace, kind, labelDict}); err != nil {
+		return nil, err
+	}
+	// Helm prints nothing for a missing value too.
+	patch, err := yamldoc.Parse(strings.ReplaceAll(output.text.String(), "<no value>", ""))
+	if err != nil {
+		return nil, fmt.Errorf("for %s it renders bad YAML: %w", name, err)
+	}
+	return patch, nil
+}
+
+type workload struct {
+	Name, Namespace, Kind string
+	Labels                map[string]any
+}
+
+type limitedBuilder struct{ text strings.Builder }
+
+func (b *limitedBuilder) Write(data []byte) (int, error) {
+	if b.text.Len()+len(data) > maxOutput {
+		return 0, errors.New("it renders more than the limit of 4 MiB")
+	}
+	return b.text.Write(data)
+}

@@ -1,0 +1,191 @@
+// Package release indexes a stream of manifests: its objects, the pods that
+// they make, and which selectors match which pods.
+package release
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+)
+
+// Release is the objects that Helm is about to apply. A document is parsed
+// only once something asks for its kind.
+type Release struct {
+	// Workloads are the regular objects that make pods, and Hooks the hooks that do.
+	Workloads, Hooks []*Workload
+	// Faults lists what is wrong with the documents parsed so far.
+	Faults []finding.Finding
+
+	streams     []*yamldoc.Stream
+	objects     []*Object
+	retiring    []*Object
+	pods        podIndex
+	claims      Names
+	autoscalers map[string][]Reference
+	borrowers   map[string][]Reference
+}
+
+// alwaysRead are the kinds, beside those that make pods, that nearly every run needs.
+var alwaysRead = []string{"Service", "PodDisruptionBudget", "HorizontalPodAutoscaler", "ScaledObject"}
+
+// Read splits each input into documents. Together they are one release.
+func Read(inputs ...[]byte) *Release {
+	r := &Release{}
+	for _, input := range inputs {
+		stream, faults := yamldoc.Split(input)
+		r.streams = append(r.streams, stream)
+		r.syntaxFaults(faults)
+	}
+	r.Parse(func(doc *yamldoc.Document) bool {
+		kind := doc.Kind()
+		return kind == "" || KindNamed(kind) != nil || slices.Contains(alwaysRead, kind)
+	})
+	return r
+}
+
+// Pieces returns one of the inputs with its edits, as slices to write in order.
+func (r *Release) Pieces(input int) [][]byte { return r.streams[input].Pieces() }
+
+// Parse makes objects of the documents that want chooses.
+func (r *Release) Parse(want func(*yamldoc.Document) bool) {
+	for _, stream := range r.streams {
+		docs, faults := stream.Parse(want)
+		r.syntaxFaults(faults)
+		r.registerAll(docs)
+	}
+}
+
+func (r *Release) registerAll(docs []*yamldoc.Document) {
+	for _, doc := range docs {
+		if doc.Root().Exists() {
+			r.register(&Object{Node: doc.Root(), Source: doc.Source(), doc: doc})
+		}
+	}
+}
+
+func (r *Release) syntaxFaults(faults []*yamldoc.Error) {
+	for _, fault := range faults {
+		remedy := "mend the chart or its values; `helm template --debug` shows what it renders"
+		if fault.Line == 0 {
+			remedy = "split the release"
+		}
+		r.Faults = append(r.Faults, finding.BadInput.Fault(inputPlace(fault.Line, fault.Source), "", fault.Problem, remedy))
+	}
+}
+
+func (r *Release) register(o *Object) {
+	o.Source = cmp.Or(o.Annotation(FilenameAnnotation), o.Source)
+	o.Hook = cmp.Or(o.Annotation(HookAnnotation), o.Hook)
+	items := o.Node.Get("items")
+	switch {
+	case o.Node.Type() != yamldoc.Map:
+		r.Fault(o, "", "the document is "+o.Node.Type().String()+", not a Kubernetes object", "give the filter rendered manifests, as `helm template` prints them")
+	case o.Node.Len() == 0:
+	case o.Kind() == "" || o.APIVersion() == "":
+		r.Fault(o, "", "the document lacks apiVersion or kind", "add them, in that letter case; a values file goes after -f")
+	case items.Type() == yamldoc.List:
+		implied := typeMeta{o.APIVersion(), strings.TrimSuffix(o.Kind(), "List")}
+		for _, item := range items.Items() {
+			if item.Exists() {
+				r.register(&Object{Node: item, Source: o.Source, Hook: o.Hook, doc: o.doc, list: items, implied: implied})
+			}
+		}
+	case o.Annotation(RetiringAnnotation) == "" || o.Hook != "":
+		r.objects = append(r.objects, o)
+	default:
+		r.retiring = append(r.retiring, o)
+	}
+}
+
+// Fault records that a field of an object is not as Kubernetes needs it.
+func (r *Release) Fault(o *Object, field, problem, remedy string) {
+	node := o.Node.At(strings.Split(field, "."))
+	if o.Name() != "" {
+		field = strings.TrimSpace(o.String() + " " + field)
+	}
+	r.Faults = append(r.Faults, finding.BadInput.Fault(o.placeOf(node), field, problem, remedy))
+}
+
+// Parsed returns every object parsed so far, hooks included.
+func (r *Release) Parsed() []*Object {
+	return slices.DeleteFunc(slices.Clone(r.objects), (*Object).Removed)
+}
+
+// HasRegularObjects is false for input that is empty, or holds only hooks.
+func (r *Release) HasRegularObjects() bool {
+	if slices.ContainsFunc(r.objects, func(o *Object) bool { return o.Hook == "" }) {
+		return true
+	}
+	return slices.ContainsFunc(r.streams, func(stream *yamldoc.Stream) bool {
+		return slices.ContainsFunc(stream.Documents, func(doc *yamldoc.Document) bool {
+			return doc.Root() == nil && doc.Kind() != "" && !doc.Mentions(HookAnnotation)
+		})
+	})
+}
+
+// Retiring returns the parsed objects that an earlier pass rendered for a handover. No rule sees them.
+func (r *Release) Retiring() []*Object { return r.retiring }
+
+// Objects returns the regular objects of a kind: hooks are left out, since Helm 3 hides them.
+func (r *Release) Objects(group, kind string) []*Object {
+	r.Parse(func(doc *yamldoc.Document) bool { return doc.Kind() == kind })
+	var found []*Object
+	for _, o := range r.objects {
+		if !o.removed && o.Hook == "" && o.Kind() == kind && o.Group() == group {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+// Add puts a new object into the release, beside another and from the same template.
+func (r *Release) Add(beside *Object, value *yamldoc.Node) *Object {
+	added := &Object{Node: beside.doc.InsertBefore(value), Source: beside.Source, doc: beside.doc, added: true}
+	if beside.Annotation(FilenameAnnotation) != "" {
+		added.Node.Ensure("metadata", "annotations").Set(FilenameAnnotation, beside.Source)
+	}
+	r.register(added)
+	return added
+}
+
+// NewObject starts an object that belongs with another: in its namespace, and with its labels.
+func NewObject(apiVersion, kind, name string, like *Object) *yamldoc.Node {
+	metadata := yamldoc.NewMap().With("name", name)
+	for _, key := range []string{"namespace", "labels"} {
+		if value := like.Node.Get("metadata", key); value.Len() > 0 || value.Text() != "" {
+			metadata.Set(key, value)
+		}
+	}
+	return yamldoc.NewMap().With("apiVersion", apiVersion).With("kind", kind).With("metadata", metadata)
+}
+
+// Remove takes an object out of the release.
+func (r *Release) Remove(o *Object) {
+	o.removed = true
+	if o.list != nil {
+		o.list.DeleteFunc(func(item *yamldoc.Node) bool { return item == o.Node })
+	} else if !o.doc.Withdraw(o.Node) {
+		o.doc.Remove()
+	}
+}
+
+// CarrierAPIVersion marks the document in which the subchart renders its settings.
+const CarrierAPIVersion = "helm-reshape/v1"
+
+// TakeCarriers removes the documents that the subchart rendered, and returns what they hold.
+func (r *Release) TakeCarriers() []settings.Carrier {
+	var carriers []settings.Carrier
+	for _, o := range r.objects {
+		if o.APIVersion() == CarrierAPIVersion {
+			carriers = append(carriers, settings.Carrier{Source: o.Source, Values: o.Node.Get("values").Text()})
+			r.Remove(o)
+		} else if o.Group() == "helm-reshape" {
+			r.Fault(o, "apiVersion", "is from a newer reshape subchart", "update helm-reshape")
+		}
+	}
+	return carriers
+}

@@ -1,0 +1,74 @@
+package release
+
+import (
+	"slices"
+
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+)
+
+// A Service's traffic policies.
+const (
+	LocalTraffic   = "Local"
+	ClusterTraffic = "Cluster"
+)
+
+// Service is a core Service.
+type Service struct{ *Object }
+
+// Services returns the release's Services that select pods.
+func (r *Release) Services() []Service {
+	var services []Service
+	for _, o := range r.Objects("", "Service") {
+		if o.Spec().Get("selector").Len() > 0 && o.Spec().Get("type").Text() != "ExternalName" {
+			services = append(services, Service{o})
+		}
+	}
+	return services
+}
+
+// Scope returns the pods that the Service sends traffic to.
+func (s Service) Scope() Scope { return MapSelector(s.Spec().Get("selector")).In(s.Namespace()) }
+
+// Headless reports whether the Service has no address of its own.
+func (s Service) Headless() bool {
+	return s.Spec().Get("clusterIP").Text() == "None" || slices.Contains(s.Spec().Get("clusterIPs").Strings(), "None")
+}
+
+// External reports whether the Service is reachable from outside, and so can have an externalTrafficPolicy.
+func (s Service) External() bool {
+	kind := s.Spec().Get("type").Text()
+	return kind == "NodePort" || kind == "LoadBalancer" || s.Spec().Get("externalIPs").Len() > 0
+}
+
+// HealthChecked reports whether a load balancer keeps outside traffic from nodes that have no pod.
+func (s Service) HealthChecked() bool { return s.Spec().Get("type").Text() == "LoadBalancer" }
+
+// CalledByAPIServer returns a test for the Services that a webhook or an APIService names.
+func (r *Release) CalledByAPIServer() func(Service) bool {
+	r.Parse(func(doc *yamldoc.Document) bool {
+		kind := doc.Kind()
+		return kind == "APIService" || kind == "ValidatingWebhookConfiguration" || kind == "MutatingWebhookConfiguration" ||
+			kind == "CustomResourceDefinition" && doc.Mentions("lientConfig")
+	})
+	namespacesByName := map[string][]string{}
+	add := func(service *yamldoc.Node) {
+		name := service.Get("name").Text()
+		namespacesByName[name] = append(namespacesByName[name], service.Get("namespace").Text())
+	}
+	for _, o := range r.Parsed() {
+		switch group := o.Group(); {
+		case o.Hook != "":
+		case group == "apiregistration.k8s.io":
+			add(o.Spec().Get("service"))
+		case group == "apiextensions.k8s.io":
+			add(o.Spec().Get("conversion", "webhook", "clientConfig", "service"))
+		case group == "admissionregistration.k8s.io":
+			for _, webhook := range o.Node.Get("webhooks").Items() {
+				add(webhook.Get("clientConfig", "service"))
+			}
+		}
+	}
+	return func(s Service) bool {
+		return slices.ContainsFunc(namespacesByName[s.Name()], func(namespace string) bool { return SameNamespace(namespace, s.Namespace()) })
+	}
+}

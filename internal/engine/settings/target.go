@@ -1,0 +1,130 @@
+package settings
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
+)
+
+// Subject is what settings can see of an object or a workload.
+type Subject struct {
+	Group, Version  string
+	Kinds           []string // its kind last, after any that it had or will have
+	Name, Namespace string
+	Metadata        *yamldoc.Node
+	Source          string
+	// Primary marks a workload that the chart rendered as a Deployment or DaemonSet.
+	Primary bool
+	// OnlyPod marks a Job or the like. It takes only pod overrides, and only from an entry that names its kind.
+	OnlyPod bool
+}
+
+func (s *Subject) String() string { return s.Kinds[len(s.Kinds)-1] + "/" + s.Name }
+
+// Matcher picks subjects.
+type Matcher struct {
+	// Name is set if only subjects of that name can match, so that callers can look them up.
+	Name                           string
+	group, version, kind           func(string) bool
+	name, namespace                func(string) bool
+	labelSelector, annotationMatch labels.Selector
+}
+
+// NewMatcher compiles a kustomize target that was written at origin.
+func NewMatcher(target valuesschema.Target, origin Origin) (*Matcher, []finding.Finding) {
+	var faults []finding.Finding
+	pattern := func(key, expression string) func(string) bool {
+		if expression == "" {
+			return nil
+		}
+		if isLiteral(expression) {
+			return func(text string) bool {
+				return text == expression || key == "kind" && strings.EqualFold(text, expression)
+			}
+		}
+		compiled, err := regexp.Compile("^(?:" + expression + ")$")
+		if err != nil {
+			faults = append(faults, origin.Below(key).Fault(err.Error(), "write a regular expression, where .* stands for any text"))
+			return nil
+		}
+		return compiled.MatchString
+	}
+	selector := func(key, text string) labels.Selector {
+		if text == "" {
+			return nil
+		}
+		parsed, err := labels.Parse(text)
+		if err != nil {
+			faults = append(faults, origin.Below(key).Fault(err.Error(), "write a selector such as app=web,tier!=db"))
+			return nil
+		}
+		return parsed
+	}
+	matcher := &Matcher{
+		group: pattern("group", target.Group), version: pattern("version", target.Version), kind: pattern("kind", target.Kind),
+		name: pattern("name", target.Name), namespace: pattern("namespace", target.Namespace),
+		labelSelector:   selector("labelSelector", target.LabelSelector),
+		annotationMatch: selector("annotationSelector", target.AnnotationSelector),
+	}
+	if isLiteral(target.Name) {
+		matcher.Name = target.Name
+	}
+	return matcher, faults
+}
+
+func isLiteral(expression string) bool { return regexp.QuoteMeta(expression) == expression }
+
+// keyMatcher compiles a key under `workloads`: a name or a glob, with or without Kind/ before it.
+func keyMatcher(key string, origin Origin) (*Matcher, []finding.Finding) {
+	matcher := &Matcher{}
+	glob := key
+	if kind, name, ok := strings.Cut(key, "/"); ok {
+		matcher.kind, glob = func(text string) bool { return strings.EqualFold(text, kind) }, name
+	}
+	if !strings.ContainsAny(glob, `*?[\`) {
+		matcher.Name = glob
+	}
+	matcher.name = func(name string) bool { return MatchGlob(glob, name) }
+	return matcher, checkGlob(glob, origin)
+}
+
+// MatchGlob reports whether a name fits a shell pattern.
+func MatchGlob(glob, name string) bool {
+	matched, _ := path.Match(glob, name)
+	return matched
+}
+
+func checkGlob(glob string, origin Origin) []finding.Finding {
+	if _, err := path.Match(glob, ""); err != nil {
+		return []finding.Finding{origin.Fault("is not a valid glob", "close each [, and use * for any text")}
+	}
+	return nil
+}
+
+// MatchesKind reports whether subjects of a kind can match.
+func (m *Matcher) MatchesKind(kind string) bool { return m.kind == nil || m.kind(kind) }
+
+// Matches reports whether the subject is one of those picked.
+func (m *Matcher) Matches(s *Subject) bool {
+	fits := func(test func(string) bool, text string) bool { return test == nil || test(text) }
+	selects := func(selector labels.Selector, key string) bool {
+		return selector == nil || selector.Matches(labelNode{s.Metadata.Get(key)})
+	}
+	return fits(m.name, s.Name) && slices.ContainsFunc(s.Kinds, m.MatchesKind) &&
+		fits(m.group, s.Group) && fits(m.version, s.Version) && (s.Namespace == "" || fits(m.namespace, s.Namespace)) &&
+		selects(m.labelSelector, "labels") && selects(m.annotationMatch, "annotations")
+}
+
+// labelNode lets a selector read labels where they stand.
+type labelNode struct{ node *yamldoc.Node }
+
+func (l labelNode) Has(key string) bool              { return l.node.Get(key) != nil }
+func (l labelNode) Get(key string) string            { return l.node.Get(key).Text() }
+func (l labelNode) Lookup(key string) (string, bool) { return l.Get(key), l.Has(key) }

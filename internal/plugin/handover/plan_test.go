@@ -1,0 +1,211 @@
+package handover
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	dynamicfake "k8s.io/client-go/dynamic/fake"
+	"k8s.io/client-go/kubernetes/fake"
+
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
+)
+
+func workloadDoc(kind, name, labels, more string) string {
+	return fmt.Sprintf("---\napiVersion: apps/v1\nkind: %s\nmetadata: {name: %s}\nspec:\n  selector: {matchLabels: {%s}}\n  template: {metadata: {labels: {%[3]s}}}\n%s", kind, name, labels, more)
+}
+
+func doc(apiVersion, kind, name, spec string) string {
+	return fmt.Sprintf("---\napiVersion: %s\nkind: %s\nmetadata: {name: %s}\nspec: {%s}\n", apiVersion, kind, name, spec)
+}
+
+func serviceDoc(spec string) string { return doc("v1", "Service", "web", spec) }
+
+func budgetDoc(name string) string {
+	return doc("policy/v1", "PodDisruptionBudget", name, "maxUnavailable: 1, selector: {matchLabels: {app: web}}")
+}
+
+var (
+	webDeployment  = workloadDoc("Deployment", "web", "app: web", "  replicas: 3\n")
+	webDaemonSet   = workloadDoc("DaemonSet", "web", "app: web", "")
+	webStatefulSet = workloadDoc("StatefulSet", "web", "app: web", "  replicas: 3\n")
+)
+
+// planOf plans an upgrade in a cluster that holds the deployed manifest.
+func planOf(t *testing.T, deployed, final string) (*Release, *plan) {
+	t.Helper()
+	var workloads, services []runtime.Object
+	for _, o := range readManifest([]byte(deployed), "demo").objects {
+		o.Get("metadata").Set("namespace", "demo")
+		workloads = append(workloads, &unstructured.Unstructured{Object: o.Value().(map[string]any)})
+		if service, _ := decode[corev1.Service](o.Node); o.is(serviceKind) {
+			services = append(services, service)
+		}
+	}
+	r := &Release{Name: "web", Namespace: "demo", Client: fake.NewClientset(services...), Dynamic: dynamicfake.NewSimpleDynamicClient(runtime.NewScheme(), workloads...)}
+	p, err := r.newPlan(t.Context(), history{{&storage.Record{Revision: 1, Manifest: deployed}, "demo"}}, []byte(final), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r, p
+}
+
+func TestPairs(t *testing.T) {
+	service := serviceDoc("selector: {app: web}")
+	for _, test := range []struct{ name, deployed, final, want string }{
+		{"the same kind", webDeployment, webDeployment, "[]"},
+		{"the same name", webDeployment, webDaemonSet, "[Deployment/web -> DaemonSet/web]"},
+		{"both are rendered", webDeployment, webDeployment + webDaemonSet, "[]"},
+		{"the same Service", webDeployment + service, workloadDoc("DaemonSet", "edge", "app: web", "") + service, "[Deployment/web -> DaemonSet/edge]"},
+		{"a suffix", webDeployment, workloadDoc("DaemonSet", "web-agent", "app: agent", ""), "[Deployment/web -> DaemonSet/web-agent]"},
+		{"a suffix, but it was there before", webDeployment + workloadDoc("DaemonSet", "web-agent", "a: b", ""), workloadDoc("DaemonSet", "web-agent", "a: b", ""), "[]"},
+		{"nothing in common", webDeployment, workloadDoc("DaemonSet", "logs", "app: logs", ""), "[]"},
+		{"another namespace", webDeployment, strings.Replace(webDaemonSet, "{name: web}", "{name: web, namespace: other}", 1), "[]"},
+		{"a hook", webDeployment, strings.Replace(webDaemonSet, "{name: web}", "{name: web, annotations: {helm.sh/hook: test}}", 1), "[]"},
+		{"Helm would keep it", strings.Replace(webDeployment, "{name: web}", "{name: web, annotations: {helm.sh/resource-policy: keep}}", 1), webDaemonSet, "[]"},
+		{"in a List", "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {}}\n", webDaemonSet, "[Deployment/web -> DaemonSet/web]"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			if _, p := planOf(t, test.deployed, test.final); fmt.Sprint(p.pairs) != test.want {
+				t.Errorf("got %v, want %s", p.pairs, test.want)
+			}
+		})
+	}
+}
+
+func TestOverlap(t *testing.T) {
+	withMode := func(kind, mode string) string {
+		return workloadDoc(kind, "web", "app: web, mode: "+mode, "") + serviceDoc("selector: {app: web, mode: "+mode+"}")
+	}
+	for _, test := range []struct {
+		name, deployed, final string
+		// want maps "Kind/name path" to the field's JSON in the overlap.
+		want map[string]string
+	}{
+		{
+			"Local waits", webDeployment + serviceDoc("selector: {app: web}, externalTrafficPolicy: Cluster"),
+			webDaemonSet + serviceDoc("selector: {app: web}, internalTrafficPolicy: Local, externalTrafficPolicy: Local, healthCheckNodePort: 30000"),
+			map[string]string{"Service/web spec": `{"externalTrafficPolicy":"Cluster","internalTrafficPolicy":"Cluster","selector":{"app":"web"}}`},
+		},
+		{
+			"clients keep their addresses", webDeployment + serviceDoc("selector: {app: web}, externalTrafficPolicy: Local"),
+			webDaemonSet + serviceDoc("selector: {app: web}, externalTrafficPolicy: Local"),
+			map[string]string{"Service/web spec.externalTrafficPolicy": `"Local"`},
+		},
+		{
+			"another workload's Service", webDeployment, webDaemonSet + serviceDoc("selector: {app: other}, internalTrafficPolicy: Local"),
+			map[string]string{"Service/web spec.internalTrafficPolicy": `"Local"`},
+		},
+		{
+			"a selector that changes", withMode("Deployment", "old"), withMode("DaemonSet", "new"),
+			map[string]string{"Service/web spec.selector": `{"app":"web"}`},
+		},
+		{
+			"a selector whose shared labels match a stranger", withMode("Deployment", "old"), withMode("DaemonSet", "new") + workloadDoc("Deployment", "admin", "app: web", ""),
+			map[string]string{"Service/web spec.selector": `{"app":"web","mode":"old"}`},
+		},
+		{
+			"each kind keeps its own budget", webDeployment + budgetDoc("old"), webStatefulSet + budgetDoc("new"),
+			map[string]string{
+				"PodDisruptionBudget/old spec.selector.matchExpressions": `[{"key":"statefulset.kubernetes.io/pod-name","operator":"DoesNotExist"}]`,
+				"PodDisruptionBudget/new spec.selector.matchExpressions": `[{"key":"pod-template-hash","operator":"DoesNotExist"}]`,
+			},
+		},
+		{
+			"replicas share a budget", webDeployment + budgetDoc("web"), webStatefulSet + budgetDoc("web"),
+			map[string]string{"PodDisruptionBudget/web spec.selector.matchExpressions": "null"},
+		},
+		{
+			"a DaemonSet is under no budget", webDaemonSet, webDeployment + budgetDoc("web"),
+			map[string]string{
+				"PodDisruptionBudget/web spec.selector.matchExpressions": `[{"key":"pod-template-generation","operator":"DoesNotExist"}]`,
+				"DaemonSet/web spec.updateStrategy":                      `{"type":"OnDelete"}`,
+			},
+		},
+		{
+			"what the old pods need stays, and no Job runs again",
+			webDeployment + doc("v1", "Secret", "old", "") + doc("batch/v1", "Job", "old", "") + doc("keda.sh/v1alpha1", "ScaledObject", "web", "scaleTargetRef: {name: web}"), webDaemonSet,
+			map[string]string{"Secret/old kind": `"Secret"`, "Job/old kind": "null", "ScaledObject/web metadata.annotations": `{"autoscaling.keda.sh/paused":"true"}`},
+		},
+		{
+			"an autoscaled successor reaches the old strength", webDeployment,
+			webStatefulSet + doc("autoscaling/v2", "HorizontalPodAutoscaler", "web", "scaleTargetRef: {kind: StatefulSet, name: web}, maxReplicas: 9"),
+			map[string]string{"HorizontalPodAutoscaler/web spec.minReplicas": "3"},
+		},
+		{
+			"retiring deletes no volume", webStatefulSet + "  persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}\n", webDeployment,
+			map[string]string{"StatefulSet/web spec.persistentVolumeClaimRetentionPolicy.whenScaled": `"Retain"`},
+		},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			_, p := planOf(t, test.deployed, test.final)
+			objects := map[string]object{}
+			for _, o := range readManifest(p.overlap, "demo").objects {
+				objects[o.String()] = o
+			}
+			for place, want := range test.want {
+				name, path, _ := strings.Cut(place, " ")
+				if got, _ := objects[name].Get(strings.Split(path, ".")...).MarshalJSON(); string(got) != want {
+					t.Errorf("%s is %s, want %s", place, got, want)
+				}
+			}
+			final := p.finalManifest(&storage.Record{Manifest: string(p.overlap)}, "demo")
+			if readManifest([]byte(final), "demo").digest() != readManifest([]byte(test.final), "demo").digest() {
+				t.Errorf("the handover would end with:\n%s\nwant:\n%s", final, test.final)
+			}
+		})
+	}
+}
+
+func TestTwoWritersOfOneClaimAreRefused(t *testing.T) {
+	claim := func(document string) string {
+		return strings.Replace(document, "template: {", "template: {spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}, ", 1)
+	}
+	for strategy, refused := range map[string]bool{"Recreate": true, "RollingUpdate": false} {
+		r, p := planOf(t, claim(webDeployment)+"  strategy: {type: "+strategy+"}\n", claim(webStatefulSet))
+		if err := r.refuse(t.Context(), p, true); (err != nil) != refused {
+			t.Errorf("%s: got %v", strategy, err)
+		}
+	}
+}
+
+func TestHooksRunAgainOnlyIfSomeMayNotHave(t *testing.T) {
+	for _, test := range []struct {
+		name    string
+		status  storage.Status
+		applied bool
+		hook    string
+		final   string
+		skipped bool
+	}{
+		{"Helm finished", storage.Deployed, true, "post-upgrade", webDaemonSet, true},
+		{"other manifests", storage.Deployed, true, "post-upgrade", webDaemonSet + "  minReadySeconds: 1\n", false},
+		{"killed in a hook", storage.Failed, false, "pre-upgrade", webDaemonSet, false},
+		{"killed after the last hook", storage.Failed, true, "pre-upgrade", webDaemonSet, true},
+		{"killed before the last hook", storage.Failed, true, "post-upgrade", webDaemonSet, false},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			_, first := planOf(t, webDeployment, webDaemonSet)
+			_, again := planOf(t, map[bool]string{true: string(first.overlap), false: webDeployment}[test.applied], test.final)
+			attempt := &storage.Record{Revision: 2, Status: test.status, Manifest: string(first.overlap), Hooks: []string{"helm.sh/hook: " + test.hook}}
+			again.history = append(first.history, revision{attempt, "demo"})
+			if skipped := again.helmArgs(helmcli.Args{Command: "upgrade"}).Bool("no-hooks"); skipped != test.skipped {
+				t.Errorf("--no-hooks is %t", skipped)
+			}
+		})
+	}
+}
+
+func TestOriginalSurvivesInAnOverlap(t *testing.T) {
+	const original = "a: |+\n  é\n\n"
+	if got, found := originalOf(withOriginal([]byte(webDeployment), original)); !found || got != original {
+		t.Errorf("got %q, %t", got, found)
+	}
+	if got, found := originalOf(original); found || got != original {
+		t.Errorf("a plain manifest gave %q, %t", got, found)
+	}
+}

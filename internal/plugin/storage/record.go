@@ -1,0 +1,127 @@
+// Package storage reads and rewrites the releases that Helm stores in a cluster.
+//
+// It does not use Helm's types, which drop the fields of other Helm versions: a
+// Helm 4 release that loses apply_method silently falls back to client-side apply.
+package storage
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+)
+
+// Status is the state of a revision.
+type Status string
+
+// The states that Helm gives a revision, apart from the pending ones.
+const (
+	Deployed    Status = "deployed"
+	Failed      Status = "failed"
+	Superseded  Status = "superseded"
+	Uninstalled Status = "uninstalled"
+)
+
+// Pending reports whether a Helm is at work on the revision, or died at it.
+func (s Status) Pending() bool { return strings.HasPrefix(string(s), "pending-") }
+
+// Record is one revision of a release. Store.Update writes back Status,
+// Description, Manifest and the entries of Hooks; the rest is for reading.
+type Record struct {
+	Name        string
+	Revision    int
+	Status      Status
+	Description string
+	Manifest    string
+	// Hooks holds each hook's manifest.
+	Hooks []string
+	// Config holds the user's values, and ChartValues the chart's defaults.
+	Config, ChartValues map[string]any
+	// ApplyMethod is "ssa" or "csa" under Helm 4, and empty under Helm 3.
+	ApplyMethod string
+
+	document []byte // The JSON that Helm wrote.
+	stored   object
+}
+
+func decode(stored object) (*Record, error) {
+	document, err := base64.StdEncoding.DecodeString(stored.payload)
+	if err != nil {
+		return nil, err
+	}
+	if bytes.HasPrefix(document, []byte{0x1f, 0x8b}) {
+		reader, err := gzip.NewReader(bytes.NewReader(document))
+		if err != nil {
+			return nil, err
+		}
+		if document, err = io.ReadAll(reader); err != nil {
+			return nil, err
+		}
+	}
+	var release struct {
+		Name    string
+		Version int
+		Info    struct {
+			Status      Status
+			Description string
+		}
+		Manifest    string
+		Hooks       []struct{ Manifest string }
+		Config      map[string]any
+		Chart       struct{ Values map[string]any }
+		ApplyMethod string `json:"apply_method"`
+	}
+	if err := json.Unmarshal(document, &release); err != nil {
+		return nil, err
+	}
+	record := &Record{
+		Name: release.Name, Revision: release.Version,
+		Status: release.Info.Status, Description: release.Info.Description,
+		Manifest: release.Manifest, Config: release.Config, ChartValues: release.Chart.Values,
+		ApplyMethod: release.ApplyMethod,
+		document:    document, stored: stored,
+	}
+	for _, hook := range release.Hooks {
+		record.Hooks = append(record.Hooks, hook.Manifest)
+	}
+	return record, nil
+}
+
+// encode returns the payload to store.
+func (r *Record) encode() (string, error) {
+	// Numbers stay as written: a float64 would round a large one in the values.
+	decoder := json.NewDecoder(bytes.NewReader(r.document))
+	decoder.UseNumber()
+	var release map[string]any
+	if err := decoder.Decode(&release); err != nil {
+		return "", err
+	}
+	info, hasInfo := release["info"].(map[string]any)
+	if !hasInfo {
+		return "", errors.New("the record has no info")
+	}
+	hooks, _ := release["hooks"].([]any)
+	if len(hooks) != len(r.Hooks) {
+		return "", errors.New("hooks can be edited, but not added or removed")
+	}
+	info["status"], info["description"], release["manifest"] = r.Status, r.Description, r.Manifest
+	for i, hook := range hooks {
+		if fields, isObject := hook.(map[string]any); isObject {
+			fields["manifest"] = r.Hooks[i]
+		}
+	}
+
+	// Helm's own level, so that a record which fitted in a Secret still does.
+	var compressed bytes.Buffer
+	writer, err := gzip.NewWriterLevel(&compressed, gzip.BestCompression)
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(json.NewEncoder(writer).Encode(release), writer.Close()); err != nil {
+		return "", err
+	}
+	return base64.StdEncoding.EncodeToString(compressed.Bytes()), nil
+}

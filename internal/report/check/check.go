@@ -1,0 +1,125 @@
+// Package check finds what will hurt in a release, and predicts whether it
+// installs, passes its tests, upgrades and drains on a cluster of a given size.
+// It edits nothing.
+package check
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+)
+
+var checks = []func(*checker){
+	checkRoom,
+	checkSpreads,
+	checkHooks,
+	checkTestSelections,
+	checkRollouts,
+	checkClaims,
+	checkBudgets,
+	checkOwnBudgets,
+	checkCordons,
+	checkTraffic,
+	checkAutoscalers,
+	checkSelectors,
+}
+
+// judgedAgain are the filter's own warnings, which a check finds with the cluster in view.
+var judgedAgain = []string{finding.RolloutDeadlock.ID, finding.CordonTolerated.ID}
+
+// Result is what the checks found.
+type Result struct {
+	// Findings has the errors first, and leaves out what `allow` lists.
+	Findings []finding.Finding
+	// Allowed counts those left out.
+	Allowed  int
+	Cluster  Cluster
+	Forecast Forecast
+}
+
+type checker struct {
+	*rules.Pass
+	cluster   Cluster
+	rivalries []*rivalry
+	// rivalriesOf holds those in which a workload's pods exclude each other.
+	rivalriesOf      map[*release.Workload][]*rivalry
+	mayHaveOtherPods func() bool
+	seen             map[finding.Finding]bool
+	result           Result
+}
+
+// Run judges the release of a whole pass. What the filter refused or warned of is among the findings.
+func Run(pass *rules.Pass, cluster Cluster) Result {
+	// Patches may have relabelled or removed pods since the rules indexed them.
+	pass.IndexPods()
+	c := &checker{Pass: pass, cluster: cluster, mayHaveOtherPods: sync.OnceValue(pass.MayHaveOtherPods), seen: map[finding.Finding]bool{}}
+	c.result.Cluster = cluster
+	for _, f := range pass.Findings {
+		if f.Severity != finding.Change && !slices.Contains(judgedAgain, f.ID) {
+			c.record(f, false)
+		}
+		if f.Severity == finding.Error {
+			c.result.Forecast.note(Install, blocked)
+		}
+	}
+	c.findRivalries()
+	for _, check := range checks {
+		check(c)
+	}
+	slices.SortStableFunc(c.result.Findings, func(a, b finding.Finding) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
+	return c.result
+}
+
+// issue is a finding, with the workloads whose settings may accept it.
+type issue struct {
+	finding.Finding
+	declaration *finding.Declaration
+	source      string
+	concerned   []*release.Workload
+}
+
+// about starts an issue with a field of a workload.
+func about(d *finding.Declaration, w *release.Workload, field string, args ...any) issue {
+	field, _ = w.Locate(field)
+	return aboutObject(d, w.Anchor(), field, []*release.Workload{w}, args...)
+}
+
+// aboutObject starts an issue with any object. Its remedy speaks of the first workload concerned.
+func aboutObject(d *finding.Declaration, o *release.Object, field string, concerned []*release.Workload, args ...any) issue {
+	name := ""
+	if len(concerned) > 0 {
+		name = concerned[0].Name()
+	}
+	return issue{d.New(o.String(), field, name, args...), d, o.Source, concerned}
+}
+
+func (c *checker) report(i issue) {
+	accepts := func(w *release.Workload) bool { return c.Accepts(i.declaration, w) }
+	c.record(i.Finding, slices.ContainsFunc(i.concerned, accepts) || len(i.concerned) == 0 && c.Layers.Allows(i.ID, i.source))
+}
+
+// predict notes an outcome for a stage, and reports the issue unless the stage passes: as an error if it blocks.
+func (c *checker) predict(stage Stage, outcome Outcome, i issue) {
+	c.result.Forecast.note(stage, outcome)
+	if outcome.Blocks {
+		i.Severity = finding.Error
+	}
+	if outcome != passes {
+		c.report(i)
+	}
+}
+
+func (c *checker) record(f finding.Finding, allowed bool) {
+	switch {
+	case c.seen[f]:
+	case allowed:
+		c.result.Allowed++
+	default:
+		c.result.Findings = append(c.result.Findings, f)
+	}
+	c.seen[f] = true
+}

@@ -1,0 +1,69 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/spelling"
+)
+
+// checkDrain finds a budget that runs out during a drain, because the pods that it let go are not replaced.
+func (c *checker) checkDrain(cover coverage, evictions int) {
+	if c.result.Forecast[Install].Blocks { // the pods that run are then fewer than those counted
+		return
+	}
+	stalls := func(outcome Outcome, why string) {
+		c.result.Forecast.note(Drain, outcome)
+		if outcome.Blocks {
+			c.report(aboutObject(&finding.DrainStalls, cover.Object, "spec", cover.evicted, why))
+		}
+	}
+	// Pods that tolerate the cordon are replaced on the same node.
+	movers := slices.DeleteFunc(slices.Clone(cover.evicted), toleratesCordon)
+	stranded := 0
+	for _, w := range movers {
+		stranded += c.stranded(w)
+	}
+	if stranded > evictions {
+		stalls(blocked, fmt.Sprintf("it allows %s, and %d pods of %s have no other node to go to", spelling.Count(evictions, "eviction"), stranded, names(movers)))
+		return
+	}
+	for _, w := range movers {
+		for _, spread := range c.hardSpreads(w) {
+			stalls(c.spreadStalls(w, spread, evictions), fmt.Sprintf("the hard spread of %s still counts the drained %s, and so keeps replacements Pending", w, release.DomainNoun(spread.TopologyKey())))
+		}
+	}
+}
+
+// stranded returns how many of a workload's pods are on any one node and fit on no other.
+func (c *checker) stranded(w *release.Workload) int {
+	if c.cluster.hasOneNode() {
+		return c.pods(w)
+	}
+	if c.onePodOnEveryNode(w) {
+		return 1
+	}
+	return 0
+}
+
+// onePodOnEveryNode reports whether a replicated workload's pods exclude each other, and are as many as the nodes.
+func (c *checker) onePodOnEveryNode(w *release.Workload) bool {
+	nodes, zones := c.cluster.Nodes, c.cluster.Zones
+	return nodes != nil && c.pods(w) >= *nodes &&
+		(*nodes == 1 || c.excludesItself(w, release.HostnameKey) || zones != nil && *zones > 0 && c.excludesItself(w, release.ZoneKey))
+}
+
+func toleratesCordon(w *release.Workload) bool {
+	return slices.ContainsFunc(w.PodSpec().Get("tolerations").Items(), release.ToleratesCordon)
+}
+
+// checkCordons finds pods that return to the node that is being drained.
+func checkCordons(c *checker) {
+	for _, w := range c.Workloads {
+		if !w.Kind.PerNode && c.pods(w) > 0 && toleratesCordon(w) {
+			c.report(about(&finding.CordonTolerated, w, w.PodField("spec", "tolerations")))
+		}
+	}
+}

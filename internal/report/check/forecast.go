@@ -1,0 +1,56 @@
+package check
+
+import (
+	"cmp"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+)
+
+// Stage is one thing that is done to a release.
+type Stage int
+
+// The stages. An upgrade changes every pod, and a drain is of any one node.
+const (
+	Install Stage = iota
+	Test
+	Upgrade
+	Drain
+)
+
+// Outcome is how a stage goes. The zero value passes.
+type Outcome struct {
+	Blocks bool
+	// DependsOn is a topology key whose number of domains would decide it.
+	DependsOn string
+}
+
+var (
+	passes  = Outcome{}
+	blocked = Outcome{Blocks: true}
+)
+
+func (o Outcome) String() string {
+	switch {
+	case o.Blocks:
+		return "blocks"
+	case o == passes:
+		return "passes"
+	case o.DependsOn == release.HostnameKey:
+		return "depends on --nodes"
+	case o.DependsOn == release.ZoneKey:
+		return "depends on --zones"
+	}
+	return "depends on the node label " + o.DependsOn
+}
+
+func worse(a, b Outcome) Outcome {
+	if b.Blocks {
+		return b
+	}
+	return cmp.Or(a, b)
+}
+
+// Forecast has an outcome for each stage. The later ones mean nothing if the install blocks.
+type Forecast [Drain + 1]Outcome
+
+func (f *Forecast) note(stage Stage, outcome Outcome) { f[stage] = worse(f[stage], outcome) }
