@@ -107,7 +107,7 @@ func TestDamagedFilesGetTheirCause(t *testing.T) {
 			t.Errorf("exit status %d and %q, want %q", status, &errOut, test.want)
 		}
 	}
-	// Helm reads these values, so the filter must.
+	// Helm reads these values, so the post-renderer must.
 	if _, converted := kubetest.Find(filterFiles(t, example, bareCR(plainValues)), "DaemonSet/web"); !converted {
 		t.Error("values with bare CRs are ignored")
 	}

@@ -1,5 +1,5 @@
 // Command helm-reshape is a Helm post-renderer. It switches workloads between
-// kinds, adds disruption budgets and anti-affinity, and isolates test pods.
+// kinds, adds PDBs and anti-affinity, and isolates test pods.
 package main
 
 import (

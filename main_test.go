@@ -1,19 +1,15 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"sigs.k8s.io/yaml"
 
 	"github.com/helm-reshape/helm-reshape/internal/kubetest"
 )
@@ -30,6 +26,10 @@ func TestScenarios(t *testing.T) {
 	}
 	testscript.Run(t, testscript.Params{
 		Files: scripts,
+		Setup: func(env *testscript.Env) error {
+			env.Values[seenPaths{}] = map[string]bool{}
+			return nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"reshape": reshape, "fails": fails, "field": field, "objects": objects, "selects": selects,
 		},
@@ -56,6 +56,7 @@ func reshape(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	output, warnings := ts.ReadFile("stdout"), ts.ReadFile("stderr")
 	ts.Check(os.WriteFile(ts.MkAbs("out.yaml"), []byte(output), 0o600))
+	rememberPaths(ts, args[0], "out.yaml")
 	if !once {
 		if status := execFilter(ts, append([]string{"out.yaml"}, args[1:]...)); status != 0 || ts.ReadFile("stdout") != output {
 			ts.Fatalf("a second pass changed the output, or failed")
@@ -101,33 +102,5 @@ func objects(ts *testscript.TestScript, _ bool, want []string) {
 func selects(ts *testscript.TestScript, neg bool, args []string) {
 	if object(ts, args[0]).Selects(object(ts, args[1])) == neg {
 		ts.Fatalf("got the opposite")
-	}
-}
-
-var abbreviations = strings.NewReplacer(
-	"POD", "spec.template.spec",
-	"REQUIRED", "affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution",
-	"PREFERRED", "affinity.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution",
-)
-
-func field(ts *testscript.TestScript, neg bool, args []string) {
-	var got any = object(ts, args[0]).Object
-	for step := range strings.SplitSeq(abbreviations.Replace(args[1]), ".") {
-		items, _ := got.([]any)
-		if i, err := strconv.Atoi(step); err == nil && i < len(items) {
-			got = items[i]
-		} else {
-			fields, _ := got.(map[string]any)
-			got = fields[step]
-		}
-	}
-	text, err := json.Marshal(got)
-	ts.Check(err)
-	var want any
-	if !neg {
-		ts.Check(yaml.Unmarshal([]byte(args[2]), &want))
-	}
-	if ts.Check(json.Unmarshal(text, &got)); !reflect.DeepEqual(got, want) {
-		ts.Fatalf("it is %s", text)
 	}
 }

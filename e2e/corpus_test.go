@@ -53,10 +53,7 @@ const allowRefusals = "reshape.allow={shared-claim,cannot-share-nodes,dangling-r
 // reshapeAccepting renders with --set arguments, accepts the refusals that `allow` can, and checks the filter's promises.
 func reshapeAccepting(t *testing.T, input []byte, set ...string) []kubetest.Object {
 	t.Helper()
-	values, err := settings.Arguments{Set: set}.Values()
-	if err != nil {
-		t.Fatal(err)
-	}
+	values := settings.Arguments{Set: set}.Values().Tree
 	renderer := &postrender.Renderer{Values: values}
 	result, err := renderer.Render(input)
 	if postrender.ExitCode(err) == 1 && !slices.Contains(set, allowRefusals) {

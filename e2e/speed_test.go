@@ -123,10 +123,7 @@ func timeCommands(b *testing.B, dir string, commands []string) []timing {
 }
 
 func timeLibrary(b *testing.B, input []byte, convert kubetest.Object) (milliseconds float64) {
-	values, err := settings.Arguments{Set: []string{kindSetting(convert, "DaemonSet"), allowRefusals}}.Values()
-	if err != nil {
-		b.Fatal(err)
-	}
+	values := settings.Arguments{Set: []string{kindSetting(convert, "DaemonSet"), allowRefusals}}.Values().Tree
 	renderer, best := postrender.Renderer{Values: values}, time.Duration(math.MaxInt64)
 	for range 10 {
 		start := time.Now()

@@ -1,15 +1,13 @@
 package postrender_test
 
 import (
+	"bytes"
 	"fmt"
-
-	"helm.sh/helm/v3/pkg/postrender"
+	"regexp"
 
 	reshape "github.com/helm-reshape/helm-reshape/postrender"
+	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
-
-// An action.Install or action.Upgrade takes a Renderer in its PostRenderer field.
-var _ postrender.PostRenderer = (*reshape.Renderer)(nil)
 
 const agent = `apiVersion: apps/v1
 kind: DaemonSet
@@ -19,6 +17,13 @@ spec:
   template:
     metadata: {labels: {app: agent}}
     spec: {containers: [{name: agent, image: agent}]}
+`
+
+const autoscaler = `---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: agent}
+spec: {scaleTargetRef: {kind: Deployment, name: agent}, maxReplicas: 9}
 `
 
 func ExampleRenderer_Render() {
@@ -36,6 +41,24 @@ func ExampleRenderer_Render() {
 	// Deployment/agent replicas-set
 	// PodDisruptionBudget/agent pdb-added
 	// Deployment/agent anti-affinity-set
+}
+
+func ExampleRenderer_Run() {
+	renderer := reshape.Renderer{
+		Settings: valuesschema.Settings{Workload: valuesschema.Workload{
+			Kind: "Deployment", Replicas: new(4),
+			PDB: valuesschema.PDB{MaxUnavailable: &valuesschema.Amount{Number: 50, Percent: true}},
+		}},
+		OnWarning: func(warning reshape.Finding) { fmt.Println(warning.Object, warning.ID) },
+	}
+	output, err := renderer.Run(bytes.NewBufferString(agent + autoscaler))
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(regexp.MustCompile(`maxUnavailable: .*`).FindString(output.String()))
+	// Output:
+	// Deployment/agent replicas-autoscaled
+	// maxUnavailable: "50%"
 }
 
 func ExampleExitCode() {

@@ -1,5 +1,5 @@
-// Package postrender is helm-reshape as a library. A Renderer has the method
-// set of Helm's PostRenderer, so an SDK user can hand it to an install or an upgrade.
+// Package postrender is helm-reshape as a library. A Renderer is a PostRenderer for the SDK of
+// Helm 3 and of Helm 4, so it can be handed to an install or an upgrade.
 package postrender
 
 import (
@@ -8,27 +8,11 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/helm-reshape/helm-reshape/internal/engine"
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
-	"github.com/helm-reshape/helm-reshape/internal/finding"
+	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
-
-// Finding is one change, risk or fault.
-type Finding = finding.Finding
-
-// Severity says which of those a finding is.
-type Severity = finding.Severity
-
-// The severities, mildest first.
-const (
-	Change  = finding.Change
-	Warning = finding.Warning
-	Error   = finding.Error
-)
-
-// Failure is the error for bad settings, bad input or a refusal. It lists every cause.
-type Failure = finding.Failure
 
 // Renderer reshapes releases. The zero value applies the defaults. It is safe for concurrent use.
 type Renderer struct {
@@ -40,6 +24,10 @@ type Renderer struct {
 	// OtherBudgets, if set, returns the manifests of the PodDisruptionBudgets that
 	// are in the cluster and not of this release. Pods that they cover get no second one.
 	OtherBudgets func(namespace string) ([]byte, error)
+	// Settings are the same as `reshape` in Values, typed. Those that are set win.
+	Settings valuesschema.Settings
+	// OnWarning, if set, is given each warning of Run, which Helm's interface has no place for.
+	OnWarning func(Finding)
 }
 
 // Result is a reshaped release.
@@ -61,78 +49,79 @@ func (r *Renderer) Run(manifests *bytes.Buffer) (*bytes.Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, f := range result.Findings {
+		if f.Severity == Warning && r.OnWarning != nil {
+			r.OnWarning(f)
+		}
+	}
 	return bytes.NewBuffer(result.Bytes()), nil
 }
 
 // Render reshapes manifests. The result refers to them, so they must not change while it is in use.
 func (r *Renderer) Render(manifests []byte) (*Result, error) {
-	options, err := r.options()
+	values, err := r.values()
 	if err != nil {
 		return nil, err
 	}
-	var lookupErr error
-	if r.LiveSelector != nil {
-		options.Live = func(namespace, name string) map[string]string {
-			selector, err := r.LiveSelector(namespace, name)
-			lookupErr = errors.Join(lookupErr, err)
-			return selector
+	input := rules.Input{Manifests: [][]byte{manifests}, Values: values}
+	result := rules.Run(input)
+	if r.LiveSelector != nil || r.OtherBudgets != nil {
+		if input.Cluster, err = r.readCluster(result.Release.Workloads); err != nil {
+			return nil, fmt.Errorf("reading from the cluster: %w", err)
 		}
+		result = rules.Run(input)
 	}
-	if r.OtherBudgets != nil {
-		byNamespace := map[string]*release.Release{}
-		options.OtherBudgets = func(namespace string) []release.Budget {
-			if byNamespace[namespace] == nil {
-				manifests, err := r.OtherBudgets(namespace)
-				byNamespace[namespace], lookupErr = release.Read(manifests), errors.Join(lookupErr, err)
-			}
-			return byNamespace[namespace].Budgets()
-		}
-	}
-	pass, err := engine.Run(manifests, options)
-	if lookupErr != nil {
-		return nil, fmt.Errorf("reading from the cluster: %w", lookupErr)
-	}
-	if err != nil {
+	if err := failure(result.Findings); err != nil {
 		return nil, err
 	}
-	return &Result{pass.Findings, pass.Pieces(0)}, nil
+	return &Result{convert[Finding](result.Findings), result.Release.Pieces(0)}, nil
 }
 
 // IsolateTests returns the hooks, in order, with their test pods freed from the
 // selectors in an already reshaped manifest. Helm 3 shows a post-renderer no hooks.
 func (r *Renderer) IsolateTests(manifest string, hooks []string) ([]string, []Finding, error) {
-	options, err := r.options()
+	values, err := r.values()
 	if err != nil {
 		return nil, nil, err
 	}
-	inputs := make([][]byte, len(hooks))
-	for i, hook := range hooks {
-		inputs[i] = []byte(hook)
-	}
-	pass, err := engine.IsolateTests([]byte(manifest), inputs, options)
-	if err != nil {
+	isolated, findings := rules.IsolateHooks(manifest, hooks, values)
+	if err := failure(findings); err != nil {
 		return nil, nil, err
 	}
-	isolated := make([]string, len(hooks))
-	for i := range hooks {
-		isolated[i] = string(bytes.Join(pass.Pieces(i+1), nil))
-	}
-	return isolated, pass.Findings, nil
+	return isolated, convert[Finding](findings), nil
 }
 
-func (r *Renderer) options() (engine.Options, error) {
+func (r *Renderer) values() (settings.Values, error) {
 	values, err := settings.FromTree(r.Values)
-	return engine.Options{Values: values}, err
+	typed, typedErr := settings.FromTree(map[string]any{settings.Key: r.Settings})
+	values.Tree = settings.Merge(values.Tree, typed.Tree)
+	return values, errors.Join(err, typedErr)
 }
 
-// ExitCode gives the command's exit status for an error: 0 for none, 1 for a
-// refusal, and 2 for anything else, such as bad settings or input.
-func ExitCode(err error) int {
-	if err == nil {
-		return 0
+// readCluster asks the caller's functions about the workloads.
+func (r *Renderer) readCluster(workloads []*release.Workload) (*release.Cluster, error) {
+	cluster, asked := &release.Cluster{}, map[string]bool{}
+	for _, w := range workloads {
+		if r.LiveSelector != nil && w.Kind.PerNode {
+			selector, err := r.LiveSelector(w.Namespace(), w.Name())
+			if err != nil {
+				return nil, err
+			}
+			live := release.NewObject("apps/v1", w.Kind.Name, w.Name(), w.Object)
+			live.Ensure("spec", "selector").Set("matchLabels", selector)
+			cluster.Workloads = append(cluster.Workloads, release.Live(live))
+		}
+		if r.OtherBudgets != nil && !asked[w.Namespace()] {
+			asked[w.Namespace()] = true
+			manifests, err := r.OtherBudgets(w.Namespace())
+			if err != nil {
+				return nil, err
+			}
+			for _, pdb := range release.ReadStored(manifests, "").PDBs() {
+				pdb.Node.Ensure("metadata").Set("namespace", w.Namespace())
+				cluster.PDBs = append(cluster.PDBs, pdb)
+			}
+		}
 	}
-	if failure, ok := errors.AsType[Failure](err); ok && failure.IsRefusal() {
-		return 1
-	}
-	return 2
+	return cluster, nil
 }

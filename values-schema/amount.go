@@ -1,6 +1,8 @@
 package valuesschema
 
 import (
+	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -31,6 +33,18 @@ func (a Amount) Value() any {
 		return a.String()
 	}
 	return a.Number
+}
+
+// MarshalJSON writes the amount as a values file holds it.
+func (a Amount) MarshalJSON() ([]byte, error) { return json.Marshal(a.Value()) }
+
+// UnmarshalJSON reads 3 or "25%".
+func (a *Amount) UnmarshalJSON(text []byte) error {
+	amount, ok := ParseAmount(strings.Trim(string(text), `"`))
+	if *a = amount; !ok {
+		return fmt.Errorf("%s is neither a number of pods nor a percentage", text)
+	}
+	return nil
 }
 
 // RoundDown returns the amount out of total pods.

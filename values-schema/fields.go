@@ -55,7 +55,7 @@ func Fields(t reflect.Type) []Field {
 	var fields []Field
 	for _, field := range reflect.VisibleFields(t) {
 		if !field.Anonymous {
-			fields = append(fields, Field{field.Tag.Get("json"), field.Index, field.Type, rules(field.Tag)})
+			fields = append(fields, Field{strings.TrimSuffix(field.Tag.Get("json"), ",omitzero"), field.Index, field.Type, rules(field.Tag)})
 		}
 	}
 	return fields

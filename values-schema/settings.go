@@ -8,29 +8,29 @@ package valuesschema
 // Settings is everything under `reshape`.
 type Settings struct {
 	Workload
-	Tests           Tests                     `json:"tests" doc:"What is done for Helm's test pods."`
-	Workloads       map[string]Entry          `json:"workloads" doc:"The same settings for some workloads only. A key is a name, a glob or Kind/name."`
-	Patches         []Patch                   `json:"patches" doc:"Patches for any object, as kustomize takes them."`
-	CustomWorkloads map[string]CustomWorkload `json:"customWorkloads" doc:"Where custom resources keep their workload's fields. A key is Kind.group or Kind.version.group."`
-	Global          map[string]any            `json:"global" doc:"Helm copies its global values into every subchart. They are ignored here."`
+	Tests           Tests                     `json:"tests,omitzero" doc:"What is done for Helm's test pods."`
+	Workloads       map[string]Entry          `json:"workloads,omitzero" doc:"The same settings for some workloads only. A key is a name, a glob or Kind/name."`
+	Patches         []Patch                   `json:"patches,omitzero" doc:"Patches for any object, as kustomize takes them."`
+	CustomWorkloads map[string]CustomWorkload `json:"customWorkloads,omitzero" doc:"Where custom resources keep their workload's fields. A key is Kind.group or Kind.version.group."`
+	Global          map[string]any            `json:"global,omitzero" doc:"Helm copies its global values into every subchart. They are ignored here."`
 }
 
 // Workload is what can be set for all workloads, or for one.
 type Workload struct {
-	Kind            string         `json:"kind" enum:"Deployment,DaemonSet,StatefulSet" doc:"The kind to run as. At the top level it needs a release with one candidate."`
-	HandoverFrom    string         `json:"handoverFrom" enum:"Deployment,DaemonSet,StatefulSet" doc:"Also render the workload as this, its old kind, so that the old pods serve until the new ones are ready."`
-	Replicas        *int           `json:"replicas" min:"0" doc:"The number of pods. A DaemonSet ignores it. A former DaemonSet gets 2."`
-	PDB             PDB            `json:"pdb" exclusive:"maxUnavailable,minAvailable" doc:"The PodDisruptionBudget. A DaemonSet ignores it."`
-	AntiAffinity    AntiAffinity   `json:"antiAffinity" doc:"How the pods avoid each other. A DaemonSet ignores it."`
-	Spread          Spread         `json:"spread" doc:"A topology spread constraint, off unless a field is set. A DaemonSet ignores it."`
-	Strategy        Strategy       `json:"strategy" doc:"Lands in strategy or updateStrategy, whichever the kind has."`
-	Service         Service        `json:"service" doc:"Traffic settings for the Services that select the pods."`
-	UnblockRollouts *bool          `json:"unblockRollouts" doc:"Fix rollouts that would deadlock on a full cluster. Default true."`
-	SelectorLabel   *bool          `json:"selectorLabel" doc:"Add helm-reshape/kind to a converted DaemonSet's selector. Default true; false takes over an existing DaemonSet."`
-	PodTemplate     map[string]any `json:"podTemplate" doc:"Merged into the pod template, as by Kubernetes' strategic merge. The container name * means all."`
-	PodTemplateTpl  string         `json:"podTemplateTpl" doc:"podTemplate as a Go template, given .Name, .Namespace, .Kind and .Labels."`
-	Allow           []FindingID    `json:"allow" doc:"The ids of findings that you accept."`
-	Skip            *bool          `json:"skip" doc:"Leave the workload alone."`
+	Kind            string         `json:"kind,omitzero" enum:"Deployment,DaemonSet,StatefulSet" doc:"The kind to run as. At the top level it needs a release with one candidate."`
+	HandoverFrom    string         `json:"handoverFrom,omitzero" enum:"Deployment,DaemonSet,StatefulSet" doc:"Also render the workload as this, its old kind, so that the old pods serve until the new ones are ready."`
+	Replicas        *int           `json:"replicas,omitzero" min:"0" doc:"The number of pods. A DaemonSet ignores it. A former DaemonSet gets 2."`
+	PDB             PDB            `json:"pdb,omitzero" exclusive:"maxUnavailable,minAvailable" doc:"The PodDisruptionBudget. A DaemonSet ignores it."`
+	AntiAffinity    AntiAffinity   `json:"antiAffinity,omitzero" doc:"How the pods avoid each other. A DaemonSet ignores it."`
+	Spread          Spread         `json:"spread,omitzero" doc:"A topology spread constraint, off unless a field is set. A DaemonSet ignores it."`
+	Strategy        Strategy       `json:"strategy,omitzero" doc:"Lands in strategy or updateStrategy, whichever the kind has."`
+	Service         Service        `json:"service,omitzero" doc:"Traffic settings for the Services that select the pods."`
+	UnblockRollouts *bool          `json:"unblockRollouts,omitzero" doc:"Fix rollouts that would deadlock on a full cluster. Default true."`
+	SelectorLabel   *bool          `json:"selectorLabel,omitzero" doc:"Add helm-reshape/kind to a converted DaemonSet's selector. Default true; false takes over an existing DaemonSet."`
+	PodTemplate     map[string]any `json:"podTemplate,omitzero" doc:"Merged into the pod template, as by Kubernetes' strategic merge. The container name * means all."`
+	PodTemplateTpl  string         `json:"podTemplateTpl,omitzero" doc:"podTemplate as a Go template, given .Name, .Namespace, .Kind and .Labels."`
+	Allow           []FindingID    `json:"allow,omitzero" doc:"The ids of findings that you accept."`
+	Skip            *bool          `json:"skip,omitzero" doc:"Leave the workload alone."`
 }
 
 // FindingID is the id of a finding that can be accepted.
@@ -38,73 +38,73 @@ type FindingID string
 
 // Entry is the settings for the workloads that its key, or Match, picks.
 type Entry struct {
-	Match Target `json:"match" doc:"Picks workloads as a kustomize target does. The key is then only a label."`
+	Match Target `json:"match,omitzero" doc:"Picks workloads as a kustomize target does. The key is then only a label."`
 	Workload
 }
 
 // PDB describes a PodDisruptionBudget.
 type PDB struct {
-	Enabled                    *bool   `json:"enabled" doc:"Default true. False adds none, and removes the chart's."`
-	MaxUnavailable             *Amount `json:"maxUnavailable" doc:"How many pods may be down during evictions. Default 1."`
-	MinAvailable               *Amount `json:"minAvailable" doc:"How many pods must stay up, instead of maxUnavailable."`
-	UnhealthyPodEvictionPolicy string  `json:"unhealthyPodEvictionPolicy" enum:"AlwaysAllow,IfHealthyBudget" doc:"When an unready pod may be evicted. Default AlwaysAllow."`
+	Enabled                    *bool   `json:"enabled,omitzero" doc:"Default true. False adds none, and removes the chart's."`
+	MaxUnavailable             *Amount `json:"maxUnavailable,omitzero" doc:"How many pods may be down during evictions. Default 1."`
+	MinAvailable               *Amount `json:"minAvailable,omitzero" doc:"How many pods must stay up, instead of maxUnavailable."`
+	UnhealthyPodEvictionPolicy string  `json:"unhealthyPodEvictionPolicy,omitzero" enum:"AlwaysAllow,IfHealthyBudget" doc:"When an unready pod may be evicted. Default AlwaysAllow."`
 }
 
 // AntiAffinity describes the term by which a workload's pods avoid each other.
 type AntiAffinity struct {
-	Mode        string `json:"mode" enum:"preferred,required,none" doc:"Replaces the terms by which the workload avoids itself. By default one with no placement of its own gets preferred."`
-	TopologyKey string `json:"topologyKey" format:"labelKey" doc:"The node label whose values the pods do not share. Default kubernetes.io/hostname."`
-	Weight      *int   `json:"weight" min:"1" max:"100" doc:"The weight of a preferred term. Default 70."`
+	Mode        string `json:"mode,omitzero" enum:"preferred,required,none" doc:"Replaces the terms by which the workload avoids itself. By default one with no placement of its own gets preferred."`
+	TopologyKey string `json:"topologyKey,omitzero" format:"labelKey" doc:"The node label whose values the pods do not share. Default kubernetes.io/hostname."`
+	Weight      *int   `json:"weight,omitzero" min:"1" max:"100" doc:"The weight of a preferred term. Default 70."`
 }
 
 // Spread describes a topology spread constraint.
 type Spread struct {
-	TopologyKey       string `json:"topologyKey" format:"labelKey" doc:"The node label to spread across. Default topology.kubernetes.io/zone."`
-	MaxSkew           *int   `json:"maxSkew" min:"1" doc:"How uneven the spread may be. Default 1."`
-	WhenUnsatisfiable string `json:"whenUnsatisfiable" enum:"ScheduleAnyway,DoNotSchedule" doc:"Default ScheduleAnyway."`
+	TopologyKey       string `json:"topologyKey,omitzero" format:"labelKey" doc:"The node label to spread across. Default topology.kubernetes.io/zone."`
+	MaxSkew           *int   `json:"maxSkew,omitzero" min:"1" doc:"How uneven the spread may be. Default 1."`
+	WhenUnsatisfiable string `json:"whenUnsatisfiable,omitzero" enum:"ScheduleAnyway,DoNotSchedule" doc:"Default ScheduleAnyway."`
 }
 
 // Strategy describes how pods are replaced.
 type Strategy struct {
-	Type          string        `json:"type" enum:"RollingUpdate,Recreate,OnDelete" doc:"Recreate is for Deployments, OnDelete for the other kinds."`
-	RollingUpdate RollingUpdate `json:"rollingUpdate" doc:"The pace of a rolling update."`
+	Type          string        `json:"type,omitzero" enum:"RollingUpdate,Recreate,OnDelete" doc:"Recreate is for Deployments, OnDelete for the other kinds."`
+	RollingUpdate RollingUpdate `json:"rollingUpdate,omitzero" doc:"The pace of a rolling update."`
 }
 
 // RollingUpdate is the pace of a rolling update.
 type RollingUpdate struct {
-	MaxUnavailable *Amount `json:"maxUnavailable" doc:"How many pods may be down."`
-	MaxSurge       *Amount `json:"maxSurge" doc:"How many extra pods may run. Not for StatefulSets."`
-	Partition      *int    `json:"partition" min:"0" doc:"The lowest ordinal to update. Only for StatefulSets."`
+	MaxUnavailable *Amount `json:"maxUnavailable,omitzero" doc:"How many pods may be down."`
+	MaxSurge       *Amount `json:"maxSurge,omitzero" doc:"How many extra pods may run. Not for StatefulSets."`
+	Partition      *int    `json:"partition,omitzero" min:"0" doc:"The lowest ordinal to update. Only for StatefulSets."`
 }
 
 // Service describes how traffic reaches the pods.
 type Service struct {
-	Name                  string `json:"name" doc:"A glob that limits these settings to some Services. Only a Service named here becomes Local when it is headless or the API server calls it."`
-	InternalTrafficPolicy string `json:"internalTrafficPolicy" enum:"ByKind,Local,Cluster" doc:"ByKind is Local for a DaemonSet, else Cluster."`
-	ExternalTrafficPolicy string `json:"externalTrafficPolicy" enum:"ByKind,Local,Cluster" doc:"Likewise, for Services that are reachable from outside."`
-	TrafficDistribution   string `json:"trafficDistribution" enum:"PreferClose,PreferSameZone,PreferSameNode" doc:"Prefers near endpoints, and falls back to others."`
+	Name                  string `json:"name,omitzero" doc:"A glob that limits these settings to some Services. Only a Service named here becomes Local when it is headless or the API server calls it."`
+	InternalTrafficPolicy string `json:"internalTrafficPolicy,omitzero" enum:"ByKind,Local,Cluster" doc:"ByKind is Local for a DaemonSet, else Cluster."`
+	ExternalTrafficPolicy string `json:"externalTrafficPolicy,omitzero" enum:"ByKind,Local,Cluster" doc:"Likewise, for Services that are reachable from outside."`
+	TrafficDistribution   string `json:"trafficDistribution,omitzero" enum:"PreferClose,PreferSameZone,PreferSameNode" doc:"Prefers near endpoints, and falls back to others."`
 }
 
 // Tests describes what is done for test pods.
 type Tests struct {
-	Isolate *bool `json:"isolate" doc:"Keep test pods out of the release's selectors and required anti-affinity. Default true."`
+	Isolate *bool `json:"isolate,omitzero" doc:"Keep test pods out of the release's selectors and required anti-affinity. Default true."`
 }
 
 // Patch is one entry of kustomize's `patches`.
 type Patch struct {
-	Target Target `json:"target" doc:"The objects to patch. Without it, a strategic merge patch names its own."`
-	Patch  string `json:"patch" required:"true" doc:"A JSON 6902 or strategic merge patch, as YAML or JSON text."`
+	Target Target `json:"target,omitzero" doc:"The objects to patch. Without it, a strategic merge patch names its own."`
+	Patch  string `json:"patch,omitzero" required:"true" doc:"A JSON 6902 or strategic merge patch, as YAML or JSON text."`
 }
 
 // Target picks objects as kustomize does.
 type Target struct {
-	Group              string `json:"group" doc:"A regular expression for the whole API group."`
-	Version            string `json:"version" doc:"A regular expression for the whole API version."`
-	Kind               string `json:"kind" doc:"A regular expression for the whole kind, before or after conversion."`
-	Name               string `json:"name" doc:"A regular expression for the whole name."`
-	Namespace          string `json:"namespace" doc:"A regular expression for the whole namespace. An object without one matches."`
-	LabelSelector      string `json:"labelSelector" doc:"A selector for the object's labels, as kubectl's -l takes it."`
-	AnnotationSelector string `json:"annotationSelector" doc:"The same, for its annotations."`
+	Group              string `json:"group,omitzero" doc:"A regular expression for the whole API group."`
+	Version            string `json:"version,omitzero" doc:"A regular expression for the whole API version."`
+	Kind               string `json:"kind,omitzero" doc:"A regular expression for the whole kind, before or after conversion."`
+	Name               string `json:"name,omitzero" doc:"A regular expression for the whole name."`
+	Namespace          string `json:"namespace,omitzero" doc:"A regular expression for the whole namespace. An object without one matches."`
+	LabelSelector      string `json:"labelSelector,omitzero" doc:"A selector for the object's labels, as kubectl's -l takes it."`
+	AnnotationSelector string `json:"annotationSelector,omitzero" doc:"The same, for its annotations."`
 }
 
 // OnByDefault reads a switch whose default is true.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
-	"github.com/helm-reshape/helm-reshape/postrender"
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
 
@@ -53,7 +53,7 @@ func Main(args []string, streams Streams) int {
 	if err != nil {
 		_, _ = fmt.Fprintln(streams.Err, describe(err))
 	}
-	return postrender.ExitCode(err)
+	return finding.ExitCode(err)
 }
 
 func describe(err error) string { return "helm-reshape: " + err.Error() }
@@ -70,8 +70,7 @@ func printing(name string, text func() []byte) func([]string, Streams) error {
 
 // newFlags returns a command's flag set, with Helm's flags for values. --help prints usage and then the flags.
 func newFlags(usage func() string, streams Streams) (*pflag.FlagSet, *settings.Arguments) {
-	flags, arguments := pflag.NewFlagSet("helm-reshape", pflag.ContinueOnError), &settings.Arguments{}
-	flags.SortFlags = false
+	flags, arguments := newFlagSet(), &settings.Arguments{}
 	flags.SetOutput(io.Discard)
 	flags.Usage = func() { _, _ = fmt.Fprintf(streams.Out, "%s\nFlags:\n%s", usage(), flags.FlagUsagesWrapped(80)) }
 	flags.StringSliceVarP(&arguments.Files, "values", "f", nil, "read settings from a values `file`")

@@ -13,9 +13,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/helm-reshape/helm-reshape/internal/engine"
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
-	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
@@ -81,16 +80,14 @@ func reshape(flags *pflag.FlagSet, arguments *settings.Arguments, args []string,
 	if err != nil {
 		return nil, err
 	}
-	pass, err := engine.Run(manifests, engine.Options{Values: arguments.ForFilter()})
-	if err != nil {
+	result := rules.Run(rules.Input{Manifests: [][]byte{manifests}, Values: arguments.Values()})
+	if err := result.Findings.Err(); err != nil {
 		return nil, err
 	}
-	for _, f := range pass.Findings {
-		if f.Severity == finding.Warning {
-			_, _ = io.WriteString(streams.Err, f.String()+"\n")
-		}
+	for _, warning := range result.Findings.Warnings() {
+		_, _ = fmt.Fprintln(streams.Err, warning)
 	}
-	return pass.Pieces(0), nil
+	return result.Release.Pieces(0), nil
 }
 
 func strayArgument(argument string) error {

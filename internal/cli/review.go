@@ -10,20 +10,25 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/helm-reshape/helm-reshape/internal/engine"
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/report"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
-	"github.com/helm-reshape/helm-reshape/postrender"
 )
 
 // A Review is a command that reports on manifests. The plugin runs it on a chart's.
-type Review interface {
-	// About describes the command for --help.
-	About() string
-	// AddFlags declares its own flags, beside those for settings.
-	AddFlags(*pflag.FlagSet)
-	// Run writes the report, or nothing if settings or input are bad. The inputs are one release.
-	Run(inputs [][]byte, options engine.Options, out io.Writer) error
+type Review struct {
+	About string
+	// Flags are its own, beside those for settings.
+	Flags *pflag.FlagSet
+	// Run writes the report, or nothing if settings or input are bad.
+	Run func(input rules.Input, out io.Writer) error
+}
+
+func newFlagSet() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("helm-reshape", pflag.ContinueOnError)
+	flags.SortFlags = false
+	return flags
 }
 
 // ErrReported stands for exit status 1 after a report that has said why.
@@ -34,9 +39,9 @@ func reviewing(name string, newReview func() Review) func([]string, Streams) err
 	return func(args []string, streams Streams) error {
 		review := newReview()
 		flags, arguments := newFlags(func() string {
-			return fmt.Sprintf("%s\n\nUsage:\n  helm template NAME CHART | helm-reshape %[2]s [flags]\n  helm-reshape %[2]s FILE... [flags]\n", review.About(), name)
+			return fmt.Sprintf("%s\n\nUsage:\n  helm template NAME CHART | helm-reshape %[2]s [flags]\n  helm-reshape %[2]s FILE... [flags]\n", review.About, name)
 		}, streams)
-		review.AddFlags(flags)
+		flags.AddFlagSet(review.Flags)
 		if err := parseFlags(flags, args); err != nil {
 			return err
 		}
@@ -58,8 +63,8 @@ func reviewing(name string, newReview func() Review) func([]string, Streams) err
 		if !slices.ContainsFunc(inputs, func(input []byte) bool { return len(bytes.TrimSpace(input)) > 0 }) {
 			return errors.New("the input is empty, so there is nothing to " + name + "\n  if it is piped from Helm, see whether Helm failed")
 		}
-		err := review.Run(inputs, engine.Options{Values: arguments.ForFilter()}, streams.Out)
-		if _, bad := errors.AsType[postrender.Failure](err); bad && files[0] != "-" {
+		err := review.Run(rules.Input{Manifests: inputs, Values: arguments.Values()}, streams.Out)
+		if _, bad := errors.AsType[finding.Failure](err); bad && files[0] != "-" {
 			return blameFile(err, files, inputs)
 		}
 		return err
@@ -84,16 +89,16 @@ func readInput(command, name string, stdin io.Reader) ([]byte, error) {
 // blameFile says which file a failure's line numbers count in, if one is at fault.
 func blameFile(err error, files []string, inputs [][]byte) error {
 	for i, file := range files {
-		if pass, alone := engine.AsIs(inputs[i:i+1], engine.Options{}); len(pass.Faults) > 0 {
-			return fmt.Errorf("%s: %w", file, alone)
+		if alone := rules.Run(rules.Input{Manifests: inputs[i : i+1], Mode: rules.AsIs}).Findings; alone.Has(finding.BadInput) {
+			return fmt.Errorf("%s: %w", file, alone.Err())
 		}
 	}
 	return err
 }
 
-// whole returns the error unless it is a refusal, after which a pass can still be reported on.
-func whole(err error) error {
-	if postrender.ExitCode(err) == 1 {
+// ignoreRefusal drops a refusal, after which the release can still be reported on.
+func ignoreRefusal(err error) error {
+	if finding.ExitCode(err) == 1 {
 		return nil
 	}
 	return err
@@ -106,8 +111,8 @@ type printable interface {
 	WriteAnnotations(*report.Page)
 }
 
-func addOutputFlag(flags *pflag.FlagSet, format *string) {
-	flags.VarP(newChoice(format, "text", "json", "github"), "output", "o", "print text, json, or annotations for github")
+func addOutputFlag(flags *pflag.FlagSet) *choice {
+	return addChoice(flags, "output", "o", "print text, json, or annotations for github", "text", "json", "github")
 }
 
 func write(out io.Writer, format string, result printable) error {
@@ -127,23 +132,23 @@ func write(out io.Writer, format string, result printable) error {
 }
 
 // choice is a flag that takes one of a few words, the first by default.
-type choice[T ~string] struct {
-	value *T
+type choice struct {
+	value string
 	words []string
 }
 
-func newChoice[T ~string](value *T, words ...string) choice[T] {
-	*value = T(words[0])
-	return choice[T]{value, words}
+func addChoice(flags *pflag.FlagSet, name, shorthand, usage string, words ...string) *choice {
+	c := &choice{words[0], words}
+	flags.VarP(c, name, shorthand, usage)
+	return c
 }
 
-func (c choice[T]) String() string { return string(*c.value) }
-func (c choice[T]) Type() string   { return "word" }
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return "word" }
 
-func (c choice[T]) Set(word string) error {
-	if !slices.Contains(c.words, word) {
+func (c *choice) Set(word string) error {
+	if c.value = word; !slices.Contains(c.words, word) {
 		return errors.New(spelling.Suggest(word, c.words))
 	}
-	*c.value = T(word)
 	return nil
 }

@@ -3,6 +3,7 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,19 +19,16 @@ const (
 	Error   Severity = "error"
 )
 
-// Finding is one statement about one field of one object.
+// Finding is one statement about one field of one object. postrender.Finding documents the fields.
 type Finding struct {
 	ID       string   `json:"id"`
 	Severity Severity `json:"severity"`
-	// Object is Kind/name, or the place of a fault in settings or input.
-	Object  string `json:"object"`
-	Field   string `json:"field"`
-	Message string `json:"message"`
-	// Remedy resolves a risk, or turns a change off.
-	Remedy string `json:"remedy"`
+	Object   string   `json:"object"`
+	Field    string   `json:"field"`
+	Message  string   `json:"message"`
+	Remedy   string   `json:"remedy"`
 }
 
-// String prints the finding for a terminal.
 func (f Finding) String() string {
 	parts := slices.DeleteFunc([]string{f.Object, f.Field, f.Message}, func(part string) bool { return part == "" })
 	text := fmt.Sprintf("%s: %s [%s]", f.Severity, Printable(strings.Join(parts, ": ")), f.ID)
@@ -56,7 +54,7 @@ type Declaration struct {
 	Severity Severity
 	// Doc is the reason, for the reference page and for explain.
 	Doc string
-	// Message is a format for the arguments given to New.
+	// Message is a format for the arguments given to New. Without one, the argument is the message.
 	Message string
 	// Remedy may hold WorkloadPath.
 	Remedy string
@@ -73,7 +71,17 @@ func (d *Declaration) New(object, field, workload string, args ...any) Finding {
 	if workload != "" {
 		remedy = strings.ReplaceAll(remedy, WorkloadPath, "reshape.workloads."+strings.ReplaceAll(workload, ".", `\.`))
 	}
-	return Finding{d.ID, d.Severity, object, field, fmt.Sprintf(d.Message, args...), remedy}
+	return Finding{d.ID, d.Severity, object, field, fmt.Sprintf(cmp.Or(d.Message, "%s"), args...), remedy}
+}
+
+// A section of the reference page lists its declarations in the order of their file.
+type section []*Declaration
+
+var changes, risks, checks, faults section
+
+func (s *section) declare(d Declaration) *Declaration {
+	*s = append(*s, &d)
+	return &d
 }
 
 // All returns every declaration, in the order of the reference page.
@@ -88,4 +96,16 @@ func Allowable() []string {
 		}
 	}
 	return ids
+}
+
+// Rank orders severities, the mildest lowest. It is negative for a word that is none.
+func (s Severity) Rank() int { return slices.Index([]Severity{Change, Warning, Error}, s) }
+
+// Reasons returns each declaration's Doc by its id.
+func Reasons() map[string]string {
+	reasons := map[string]string{}
+	for _, d := range All() {
+		reasons[d.ID] = d.Doc
+	}
+	return reasons
 }

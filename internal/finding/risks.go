@@ -2,100 +2,94 @@ package finding
 
 // Risks that the rules meet. An error stops the release unless `allow` lists it.
 var (
-	SharedClaim = Declaration{
+	SharedClaim = risks.declare(Declaration{
 		ID: "shared-claim", Severity: Error,
 		Doc:     "A DaemonSet mounts its volumes on every node, and most storage attaches to one.",
 		Message: "%s is not known to be mountable on several nodes",
 		Remedy:  "make it ReadWriteMany or, if it is, add shared-claim to " + WorkloadPath + ".allow",
-	}
-	CannotShareNodes = Declaration{
+	})
+	CannotShareNodes = risks.declare(Declaration{
 		ID: "cannot-share-nodes", Severity: Error,
 		Doc:     "A DaemonSet runs on every node, which leaves none for a workload that must avoid it.",
 		Message: "as a DaemonSet it could not share a node with %s",
 		Remedy:  "keep them on separate nodes and add cannot-share-nodes to " + WorkloadPath + ".allow, or keep the kind",
-	}
-	NeedsNeighbour = Declaration{
+	})
+	NeedsNeighbour = risks.declare(Declaration{
 		ID: "needs-neighbour", Severity: Error,
 		Doc:     "A DaemonSet makes a pod for every node, and one that cannot start stalls each rollout.",
 		Message: "its pods would stay pending on each %s that has no pod of %s",
 		Remedy:  "remove the affinity through the chart's values, or add needs-neighbour to " + WorkloadPath + ".allow",
-	}
-	ReplicasAutoscaled = Declaration{
+	})
+	ReplicasAutoscaled = risks.declare(Declaration{
 		ID: "replicas-autoscaled", Severity: Warning,
 		Doc:     "The autoscaler changes the count at once, and each upgrade may set it back, whatever the load.",
 		Message: "%s would undo the replicas setting",
 		Remedy:  "remove the setting or the autoscaler, or add replicas-autoscaled to " + WorkloadPath + ".allow",
-	}
-	DanglingReference = Declaration{
+	})
+	DanglingReference = risks.declare(Declaration{
 		ID: "dangling-reference", Severity: Error,
 		Doc:     "Something names the workload in a way that holds only for its old kind, and cannot safely be rewritten.",
 		Message: "%s, which stops existing when %s becomes a %s",
 		Remedy:  "change it through the chart's values, or add dangling-reference to " + WorkloadPath + ".allow",
-	}
-	NameTaken = Declaration{
+	})
+	NameTaken = risks.declare(Declaration{
 		ID: "name-taken", Severity: Error, Final: true,
 		Doc:     "Two objects of one kind cannot share a name.",
 		Message: "the release already has %s",
 		Remedy:  "aim the kind setting at one workload, as Kind/name, or keep the kind",
-	}
-	NameUnfit = Declaration{
+	})
+	NameUnfit = risks.declare(Declaration{
 		ID: "name-unfit", Severity: Error, Final: true,
 		Doc:     "A StatefulSet's name goes into host names and labels, and Kubernetes then rejects its pods.",
 		Message: "the name of a StatefulSet can have at most %d characters, and no dot",
 		Remedy:  "shorten the name through the chart's values, or keep the kind",
-	}
-	ClaimTemplates = Declaration{
+	})
+	ClaimTemplates = risks.declare(Declaration{
 		ID: "claim-templates", Severity: Error, Final: true,
 		Doc:     "Only a StatefulSet gives each pod its own claim.",
 		Message: "as a %s its pods would lose their volumes",
 		Remedy:  "turn persistence off through the chart's values, or keep the kind",
-	}
-	OperatorNeedsIt = Declaration{
+	})
+	OperatorNeedsIt = risks.declare(Declaration{
 		ID: "operator-needs-it", Severity: Error, Final: true,
 		Doc:     "OLM rejects a ClusterServiceVersion with no Deployment, and wires webhooks and APIs only to its own.",
 		Message: "%s cannot leave, as it %s",
 		Remedy:  "keep it a Deployment",
-	}
-	NodesUncovered = Declaration{
+	})
+	NodesUncovered = risks.declare(Declaration{
 		ID: "nodes-uncovered", Severity: Warning,
 		Doc:     "The pod uses its node's files, processes or network, so it is probably meant to run on every node.",
 		Message: "looks like a node agent, and now leaves some nodes without a pod",
 		Remedy:  "keep it a DaemonSet, or add nodes-uncovered to " + WorkloadPath + ".allow",
-	}
-	CordonTolerated = Declaration{
+	})
+	CordonTolerated = risks.declare(Declaration{
 		ID: "cordon-tolerated", Severity: Warning,
 		Doc:     "An evicted pod may be scheduled straight back to the node that is being drained.",
 		Message: "tolerates a cordon, so its pods can return to a drained node",
 		Remedy:  "list the taints to tolerate in " + WorkloadPath + ".podTemplate.spec.tolerations",
-	}
-	RolloutDeadlock = Declaration{
+	})
+	RolloutDeadlock = risks.declare(Declaration{
 		ID: "rollout-deadlock", Severity: Warning,
 		Doc:     "A new pod cannot start beside an old one, and no old one may go first.",
 		Message: "an upgrade waits forever unless a node is free, because of %s",
 		Remedy:  "set " + WorkloadPath + ".strategy.rollingUpdate.maxUnavailable=1, which takes one pod down first",
-	}
-	BudgetElsewhere = Declaration{
+	})
+	PDBElsewhere = risks.declare(Declaration{
 		ID: "pdb-elsewhere", Severity: Warning,
 		Doc:     "Kubernetes evicts no pod that has two budgets, so the release adds none beside one in the cluster.",
 		Message: "takes no pdb settings, as %s covers it from outside the release",
 		Remedy:  "edit or delete that budget, or add pdb-elsewhere to " + WorkloadPath + ".allow",
-	}
-	SettingsUnread = Declaration{
+	})
+	SettingsUnread = risks.declare(Declaration{
 		ID: "settings-unread", Severity: Warning, Final: true,
 		Doc:     "Only the reshape subchart carries a subchart's own settings to the filter.",
 		Message: "has no effect, as the chart %s does not depend on the reshape subchart",
 		Remedy:  "move it to " + WorkloadPath,
-	}
-	TestConflict = Declaration{
+	})
+	TestConflict = risks.declare(Declaration{
 		ID: "test-conflict", Severity: Warning,
 		Doc:     "The test pod needs the very labels by which something else selects it.",
 		Message: "is still selected by %s, since %s",
 		Remedy:  "give the test pod labels of its own in the chart",
-	}
+	})
 )
-
-var risks = []*Declaration{
-	&SharedClaim, &CannotShareNodes, &NeedsNeighbour, &ReplicasAutoscaled, &DanglingReference,
-	&NameTaken, &NameUnfit, &ClaimTemplates, &OperatorNeedsIt,
-	&NodesUncovered, &CordonTolerated, &RolloutDeadlock, &BudgetElsewhere, &SettingsUnread, &TestConflict,
-}

@@ -49,7 +49,6 @@ func Decode(manifests []byte) ([]Object, error) {
 	}
 }
 
-// String returns Kind/name.
 func (o Object) String() string { return o.GetKind() + "/" + o.GetName() }
 
 // Find returns the object called Kind/name, and whether there is one.

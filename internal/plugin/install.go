@@ -12,6 +12,7 @@ func newInstallCommand() *cobra.Command {
 		Short:   "Install a chart, reshaped",
 		Example: "  helm reshape install web ./chart --set reshape.kind=DaemonSet",
 	}, withChart(func(ctx context.Context, r *rendering) error {
-		return r.deploy(ctx)
+		defer r.isolateHiddenTests(ctx)
+		return r.runHelm(ctx, r.args, r.postRender)
 	}))
 }

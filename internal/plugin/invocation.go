@@ -9,11 +9,13 @@ import (
 	"sync"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
-	"github.com/helm-reshape/helm-reshape/postrender"
 )
 
 // invocation is one use of a command that takes a Helm command's arguments.
@@ -23,9 +25,9 @@ type invocation struct {
 	namespace      string
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	// client connects on first use, since `template` needs no cluster.
-	client func() (kubernetes.Interface, error)
-	warned map[string]bool
+	// cluster connects on first use, since `template` needs no cluster.
+	cluster func() (cluster.Reader, error)
+	warned  map[string]bool
 }
 
 // wrapping makes cmd take the arguments of a Helm command, and borrow that
@@ -45,11 +47,13 @@ func wrapping(helmCommand string, cmd *cobra.Command, run func(context.Context, 
 		if args.Bool("help") {
 			return cmd.Help()
 		}
-		return run(cmd.Context(), &invocation{
+		in := &invocation{
 			helm: helm, args: args, namespace: helmcli.Namespace(args),
 			stdin: cmd.InOrStdin(), stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(),
-			client: sync.OnceValues(connect), warned: map[string]bool{},
-		})
+			warned: map[string]bool{},
+		}
+		in.cluster = sync.OnceValues(in.connect)
+		return run(cmd.Context(), in)
 	}
 	cmd.SetUsageTemplate(fmt.Sprintf(`Usage:
   {{.UseLine}}{{if .HasExample}}
@@ -62,21 +66,28 @@ It takes the flags that `+"`helm %s --help`"+` lists.
 	return cmd
 }
 
-func connect() (kubernetes.Interface, error) {
+func (in *invocation) connect() (cluster.Reader, error) {
+	reader := cluster.Reader{Namespace: in.namespace}
+	if len(in.args.Positional) == 2 || in.args.Command == "rollback" {
+		reader.Name = in.args.Positional[0]
+	}
 	config, err := helmcli.RESTConfig()
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the cluster: %w", err)
+		return reader, fmt.Errorf("cannot reach the cluster: %w", err)
 	}
-	return kubernetes.NewForConfig(config)
+	if reader.Client, err = kubernetes.NewForConfig(config); err == nil {
+		reader.Dynamic, err = dynamic.NewForConfig(config)
+	}
+	return reader, err
 }
 
 // releases opens Helm's storage for the namespace.
 func (in *invocation) releases() (*storage.Store, error) {
-	client, err := in.client()
+	reader, err := in.cluster()
 	if err != nil {
 		return nil, err
 	}
-	return storage.NewStore(client.CoreV1(), in.namespace, os.Getenv("HELM_DRIVER"))
+	return storage.NewStore(reader.Client.CoreV1(), in.namespace, os.Getenv("HELM_DRIVER"))
 }
 
 // runHelm runs Helm on the user's terminal. postRender may be nil.
@@ -97,9 +108,9 @@ func (in *invocation) expectArguments(least, most int, names string) error {
 }
 
 // warn prints each warning once, however often the chart is rendered.
-func (in *invocation) warn(findings []postrender.Finding) {
-	for _, finding := range findings {
-		if text := finding.String(); finding.Severity == postrender.Warning && !in.warned[text] {
+func (in *invocation) warn(findings finding.List) {
+	for _, warning := range findings.Warnings() {
+		if text := warning.String(); !in.warned[text] {
 			in.warned[text] = true
 			fmt.Fprintln(in.stderr, text)
 		}

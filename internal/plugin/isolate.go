@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmvalues"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
-	"github.com/helm-reshape/helm-reshape/postrender"
 )
 
 // isolateTests strips the labels of the test pods in a stored revision.
@@ -16,9 +17,8 @@ func (in *invocation) isolateTests(ctx context.Context, releases *storage.Store,
 	if revision.Status.Pending() {
 		return fmt.Errorf("release %s is %s", revision.Name, revision.Status)
 	}
-	renderer := postrender.Renderer{Values: helmvalues.Stored(revision)}
-	hooks, findings, err := renderer.IsolateTests(revision.Manifest, revision.Hooks)
-	if err != nil {
+	hooks, findings := rules.IsolateHooks(revision.Manifest, revision.Hooks, settings.Values{Tree: helmvalues.Stored(revision)})
+	if err := findings.Err(); err != nil {
 		return err
 	}
 	in.warn(findings)
@@ -31,17 +31,18 @@ func (in *invocation) isolateTests(ctx context.Context, releases *storage.Store,
 
 // isolateHiddenTests follows an install or an upgrade by Helm 3, which shows a
 // post-renderer no hooks. The release stands either way, so a failure is only a
-// warning. manifest identifies a release whose name Helm generated.
-func (in *invocation) isolateHiddenTests(ctx context.Context, manifest []byte) {
-	if in.helm.Major != 3 || in.args.DryRun() {
+// warning.
+func (r *rendering) isolateHiddenTests(ctx context.Context) {
+	if r.helm.Major != 3 || r.args.DryRun() || r.reshaped == nil || ctx.Err() != nil {
 		return
 	}
-	err := in.isolateNewest(ctx, manifest)
+	err := r.isolateNewest(ctx, r.reshaped)
 	if err != nil && !errors.Is(err, storage.ErrNotFound) { // --atomic removes a failed install.
-		fmt.Fprintf(in.stderr, "warning: the test pods keep their labels, so run the tests with `helm reshape test`: %v\n", err)
+		fmt.Fprintf(r.stderr, "warning: the test pods keep their labels, so run the tests with `helm reshape test`: %v\n", err)
 	}
 }
 
+// isolateNewest goes by the manifest where Helm generated the name.
 func (in *invocation) isolateNewest(ctx context.Context, manifest []byte) error {
 	releases, err := in.releases()
 	if err != nil {

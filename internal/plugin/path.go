@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// filterName names the filter's executable, and its plugin on Helm 4.
+// filterName names the post-renderer's executable, and its plugin on Helm 4.
 const filterName = "helm-reshape"
 
 func newPathCommand() *cobra.Command {
@@ -29,7 +29,7 @@ func newPathCommand() *cobra.Command {
 	}
 }
 
-// filterPath finds the filter, which is installed beside this executable.
+// filterPath finds the post-renderer, which is installed beside this executable.
 func filterPath() (string, error) {
 	executable, err := os.Executable()
 	if err != nil {

@@ -43,7 +43,7 @@ if you also use Helm 3 with %s, give one of the two its own HELM_DATA_HOME.
 }
 
 // registerPostRenderer writes the plugin that Helm 4's --post-renderer needs; a
-// plugin is either a command or a post-renderer. It holds a copy of the filter,
+// plugin is either a command or a post-renderer. It holds a copy of the post-renderer,
 // so that it works wherever the folder is moved or mounted.
 func registerPostRenderer(dir string) error {
 	source, err := filterPath()

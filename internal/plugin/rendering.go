@@ -6,17 +6,22 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmvalues"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
-	"github.com/helm-reshape/helm-reshape/postrender"
 )
 
 // rendering is an invocation that renders a chart, with its inputs read. Its
 // args can be given to Helm any number of times.
 type rendering struct {
 	*invocation
-	request  *helmvalues.Request
-	renderer postrender.Renderer
+	ctx     context.Context // for postRender, which Helm calls
+	request *helmvalues.Request
+	values  settings.Values
+	// reshaped is the last result of postRender, and nil after a failure.
+	reshaped []byte
 }
 
 // withChart reads the chart and the values that the arguments name, then calls run.
@@ -39,31 +44,25 @@ func withChart(run func(context.Context, *rendering) error) func(context.Context
 		defer request.Close()
 		in.args = request.Args
 
-		r := &rendering{invocation: in, request: request}
+		r := &rendering{invocation: in, ctx: ctx, request: request}
 		if err := r.readValues(ctx); err != nil {
 			return err
-		}
-		if in.usesCluster() {
-			r.renderer.LiveSelector = func(namespace, name string) (map[string]string, error) {
-				return in.liveSelector(ctx, namespace, name)
-			}
-			r.renderer.OtherBudgets = func(namespace string) ([]byte, error) { return in.otherBudgets(ctx, namespace) }
 		}
 		return run(ctx, r)
 	}
 }
 
-// readValues gives the filter the values that Helm will use, which in an upgrade
+// readValues gives the post-renderer the values that Helm will use, which in an upgrade
 // depend on the revision that it starts from.
 func (r *rendering) readValues(ctx context.Context) error {
 	previous, err := r.previousRevision(ctx)
 	if err == nil {
-		r.renderer.Values, err = r.request.Values(previous)
+		r.values.Tree, err = r.request.Values(previous)
 	}
 	return err
 }
 
-// dropOwnPostRenderer keeps the filter from running twice, the first time
+// dropOwnPostRenderer keeps the post-renderer from running twice, the first time
 // without the release's values.
 func (in *invocation) dropOwnPostRenderer() error {
 	if strings.TrimSuffix(filepath.Base(in.args.Value("post-renderer")), ".exe") != filterName {
@@ -96,27 +95,25 @@ func (in *invocation) usesCluster() bool {
 	return !in.args.DryRun() || in.args.Command == "upgrade" || in.args.Value("dry-run") == "server"
 }
 
-// postRender runs the filter, and prints the warnings that Helm would swallow.
+// postRender runs the rules, and prints the warnings that Helm would swallow.
 func (r *rendering) postRender(manifests []byte) ([]byte, error) {
-	result, err := r.renderer.Render(manifests)
-	if err != nil {
+	r.reshaped = nil
+	input := rules.Input{Manifests: [][]byte{manifests}, Values: r.values}
+	result := rules.Run(input)
+	if r.usesCluster() { // The first run has shown which workloads to ask about.
+		reader, err := r.cluster()
+		if err == nil {
+			input.Cluster, err = reader.Read(r.ctx, result.Release.Workloads, cluster.Reader.DaemonSets, cluster.Reader.PDBs)
+		}
+		if err != nil {
+			return nil, err
+		}
+		result = rules.Run(input)
+	}
+	if err := result.Findings.Err(); err != nil {
 		return nil, err
 	}
-	r.warn(append(result.Findings, unreadSettings(r.renderer.Values, manifests)...))
-	return result.Bytes(), nil
-}
-
-// deploy runs Helm's install or upgrade through the filter.
-func (r *rendering) deploy(ctx context.Context) error {
-	var manifest []byte
-	rendered := false
-	err := r.runHelm(ctx, r.args, func(manifests []byte) (_ []byte, err error) {
-		manifest, err = r.postRender(manifests)
-		rendered = err == nil
-		return manifest, err
-	})
-	if rendered && ctx.Err() == nil {
-		r.isolateHiddenTests(ctx, manifest)
-	}
-	return err
+	r.warn(append(result.Findings, unreadSettings(r.values.Tree, manifests)...))
+	r.reshaped = result.Release.Bytes(0)
+	return r.reshaped, nil
 }

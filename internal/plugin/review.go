@@ -10,8 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/helm-reshape/helm-reshape/internal/cli"
-	"github.com/helm-reshape/helm-reshape/internal/engine"
-	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
@@ -38,10 +37,8 @@ func (e reviewError) Unwrap() error { return e.error }
 
 // reviewing makes cmd run a review on what `helm template` renders, which has the hooks under either Helm.
 func reviewing(review cli.Review, cmd *cobra.Command) *cobra.Command {
-	flags := pflag.NewFlagSet(cmd.Name(), pflag.ContinueOnError)
-	flags.SortFlags = false
-	review.AddFlags(flags)
-	cmd.Long = review.About() + "\n\nIts own flags:\n" + flags.FlagUsagesWrapped(80)
+	flags := review.Flags
+	cmd.Long = review.About + "\n\nIts own flags:\n" + flags.FlagUsagesWrapped(80)
 
 	wrapping("template", cmd, withChart(func(ctx context.Context, r *rendering) error {
 		if partial := r.args.Only("show-only", "output-dir").Flags; len(partial) > 0 {
@@ -51,11 +48,7 @@ func reviewing(review cli.Review, cmd *cobra.Command) *cobra.Command {
 		if err := r.helm.Run(ctx, helmcli.Call{Args: r.args, Stdin: r.stdin, Stdout: &manifests, Stderr: r.stderr}); err != nil {
 			return fmt.Errorf("the chart was not rendered: %w", err)
 		}
-		values, err := settings.FromTree(r.renderer.Values)
-		if err != nil {
-			return err
-		}
-		return review.Run([][]byte{manifests.Bytes()}, engine.Options{Values: values}, r.stdout)
+		return review.Run(rules.Input{Manifests: [][]byte{manifests.Bytes()}, Values: r.values}, r.stdout)
 	}))
 	withHelmsWords := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {

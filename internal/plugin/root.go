@@ -94,3 +94,15 @@ func newPlainHelmCommand() *cobra.Command {
 		},
 	}
 }
+
+func newVersionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the plugin's version",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), cli.Version)
+			return err
+		},
+	}
+}

@@ -5,10 +5,8 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/helm-reshape/helm-reshape/internal/plugin/handover"
-	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
 const handoverHelp = `
@@ -35,21 +33,14 @@ func upgrade(ctx context.Context, r *rendering) error {
 	if err != nil {
 		return err
 	}
-	rendered := false
-	err = release.Upgrade(ctx, r.args, func(manifests []byte) ([]byte, error) {
-		manifests, err := r.postRender(manifests)
-		rendered = err == nil
-		return manifests, err
-	})
+	err = release.Upgrade(ctx, r.args, r.postRender)
 	if errors.Is(err, handover.ErrWentBack) {
 		if err := r.readValues(ctx); err != nil {
 			return err
 		}
 		return upgrade(ctx, r)
 	}
-	if rendered && ctx.Err() == nil {
-		r.isolateHiddenTests(ctx, nil)
-	}
+	r.isolateHiddenTests(ctx)
 	return err
 }
 
@@ -59,18 +50,6 @@ func (in *invocation) releaseToHandOver() (*handover.Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := in.client()
-	if err != nil {
-		return nil, err
-	}
-	config, err := helmcli.RESTConfig()
-	if err != nil {
-		return nil, err
-	}
-	anyKind, err := dynamic.NewForConfig(config)
-	return &handover.Release{
-		Name: in.args.Positional[0], Namespace: in.namespace,
-		Helm: in.helm, Store: store, Client: client, Dynamic: anyKind,
-		Stdin: in.stdin, Stdout: in.stdout, Stderr: in.stderr,
-	}, err
+	reader, err := in.cluster()
+	return &handover.Release{Reader: reader, Helm: in.helm, Store: store, Stdin: in.stdin, Stdout: in.stdout, Stderr: in.stderr}, err
 }

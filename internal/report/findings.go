@@ -10,7 +10,7 @@ import (
 
 var severityStyles = map[finding.Severity]Style{finding.Change: Cyan, finding.Warning: Yellow, finding.Error: Red}
 
-// Finding writes a finding as the filter's own messages have it.
+// Finding writes a finding as the post-renderer's own messages have it.
 func (p *Page) Finding(f finding.Finding) {
 	p.Paragraph(0, 4, severityStyles[f.Severity].In(string(f.Severity)+":"), Bold.In(label(f.Object)), Plain.In(FieldLabel(f)), Plain.In(f.Message), Faint.In("["+f.ID+"]"))
 	if f.Remedy != "" {
@@ -30,7 +30,6 @@ func label(text string) string {
 	return text + ":"
 }
 
-// JSON writes a value.
 func (p *Page) JSON(value any) error {
 	encoder := json.NewEncoder(p)
 	encoder.SetIndent("", "  ")

@@ -33,7 +33,6 @@ type Span struct {
 	Text  string
 }
 
-// In returns text in the style.
 func (s Style) In(text string) Span { return Span{s, text} }
 
 // Page is text that is being laid out. It is written at once, when it is whole.
@@ -57,7 +56,6 @@ func NewPage(out io.Writer) *Page {
 	return &Page{Width: min(width, mostColumns), Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
-// Line writes one line as it is.
 func (p *Page) Line(spans ...Span) {
 	for _, span := range spans {
 		p.write(span.Style, finding.Printable(span.Text))

@@ -12,50 +12,39 @@ import (
 const (
 	csvKind  = "ClusterServiceVersion"
 	csvGroup = "operators.coreos.com"
-	// CSVDeployments is the path of a ClusterServiceVersion's list of Deployments.
-	CSVDeployments = "spec.install.spec.deployments"
+	// csvDeployments is the path of a ClusterServiceVersion's list of Deployments.
+	csvDeployments = "spec.install.spec.deployments"
 )
 
-// CSVDeployment is one Deployment of an OLM ClusterServiceVersion.
-type CSVDeployment struct {
+// csvDeployment is one Deployment of an OLM ClusterServiceVersion.
+type csvDeployment struct {
+	release.BuiltIn
 	csv                  *release.Object
 	list, entry, standIn *yamldoc.Node
 }
 
-func addCSVDeployments(r *release.Release, csv *release.Object) {
-	list := csv.Node.Get(parsePath(CSVDeployments)...)
+func addcsvDeployments(r *release.Release, csv *release.Object) {
+	list := csv.Node.Get(parsePath(csvDeployments)...)
 	for _, entry := range list.Items() {
 		standIn := release.NewObject("apps/v1", release.Deployment.Name, entry.Get("name").Text(), csv)
 		path{"metadata", "labels"}.write(standIn, entry.Get("label"))
 		standIn.Set("spec", entry.Get("spec"))
-		host := &release.Host{Object: csv, Lists: true, Fields: &CSVDeployment{csv, list, entry, standIn}}
-		r.AddWorkload(release.StandIn(csv, standIn), release.Deployment, host)
+		d := &csvDeployment{csv: csv, list: list, entry: entry, standIn: standIn}
+		r.Embed(standIn, release.Deployment, release.Definition{CustomResource: csv, Entry: d, FieldMap: d})
 	}
 }
 
-// Locate implements release.Fields.
-func (d *CSVDeployment) Locate(field string) (string, bool) {
-	held := field == "spec" || strings.HasPrefix(field, "spec.") && field != "spec."+release.HostBudget
-	return fmt.Sprintf("%s[%d].%s", CSVDeployments, slices.Index(d.list.Items(), d.entry), field), held
+func (d *csvDeployment) Locate(field string) (string, bool) {
+	supported := field == "spec" || strings.HasPrefix(field, "spec.") && field != "spec."+release.InlinePDB
+	return fmt.Sprintf("%s[%d].%s", csvDeployments, slices.Index(d.list.Items(), d.entry), field), supported
 }
 
-// Unheld implements release.Fields.
-func (*CSVDeployment) Unheld(*yamldoc.Node) []string { return nil }
-
-// Builds implements release.Fields.
-func (*CSVDeployment) Builds(string) bool { return false }
-
-// Obstacle implements release.Fields.
-func (*CSVDeployment) Obstacle(*release.Kind) string { return "it holds only Deployments" }
-
-// WriteBack implements release.Fields.
-func (d *CSVDeployment) WriteBack() (kindWrittenOut bool) {
+func (d *csvDeployment) WriteBack() (kindWrittenOut bool) {
 	d.entry.Set("spec", d.standIn.Get("spec"))
 	return false
 }
 
-// Duty says why the Deployment must stay in the ClusterServiceVersion, or returns "".
-func (d *CSVDeployment) Duty() string {
+func (d *csvDeployment) RequiredReason() string {
 	servesIt := func(definition *yamldoc.Node) bool {
 		return definition.Get("deploymentName").Equal(d.entry.Get("name"))
 	}
@@ -70,7 +59,7 @@ func (d *CSVDeployment) Duty() string {
 	return ""
 }
 
-// Remove takes the Deployment out of the ClusterServiceVersion.
-func (d *CSVDeployment) Remove() {
+func (d *csvDeployment) Remove() string {
 	d.list.DeleteFunc(func(entry *yamldoc.Node) bool { return entry == d.entry })
+	return csvDeployments
 }

@@ -33,11 +33,8 @@ func sameNames(prefix, names string) map[string]string {
 }
 
 func probeTimings(probe string) map[string]string {
-	fields := map[string]string{}
-	for timing := range strings.FieldsSeq("failureThreshold initialDelaySeconds periodSeconds successThreshold terminationGracePeriodSeconds timeoutSeconds") {
-		fields[probe+"."+timing] = probe + "." + timing
-	}
-	return fields
+	const timings = "P.failureThreshold P.initialDelaySeconds P.periodSeconds P.successThreshold P.terminationGracePeriodSeconds P.timeoutSeconds"
+	return sameNames("", strings.ReplaceAll(timings, "P.", probe+"."))
 }
 
 func alphaCollector() valuesschema.CustomWorkload {

@@ -1,16 +1,14 @@
 package release
 
 import (
-	"iter"
 	"slices"
 	"strings"
 )
 
-// RunsOn reports whether the object is a hook for any of the events.
 func (o *Object) RunsOn(events ...string) bool { return listsAny(o.Hook, events...) }
 
-// Lingers reports whether a Job's pods stay after they have succeeded.
-func (w *Workload) Lingers() bool {
+// KeepsCompletedPods reports whether a Job's pods stay after they have succeeded.
+func (w *Workload) KeepsCompletedPods() bool {
 	job := w.Node.Get(w.Kind.TemplatePath[:len(w.Kind.TemplatePath)-1]...)
 	return !job.Get("ttlSecondsAfterFinished").Exists() && w.Spec().Get("successfulJobsHistoryLimit").Text() != "0" &&
 		!listsAny(w.Annotation("helm.sh/hook-delete-policy"), "hook-succeeded")
@@ -23,7 +21,8 @@ func listsAny(list string, words ...string) bool {
 	})
 }
 
-// SelectHooks yields the hook Pods and Jobs whose pods are in scope.
-func (r *Release) SelectHooks(scope Scope) iter.Seq[*Workload] {
-	return r.pods.filter(scope, func(w *Workload) bool { return w.Hook != "" && !w.Kind.KeepsPods() && scope.Matches(w) })
+func (w *Workload) IsTestPod() bool {
+	return w.Hook != "" && (w.Kind == Pod || w.Kind == Job) && w.IsTest()
 }
+
+func (o *Object) IsTest() bool { return o.RunsOn("test", "test-success") }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 )
 
 // podIndex finds the workloads that have a label, so that a selector is tried
@@ -13,6 +14,7 @@ type podIndex struct {
 	byLabel     map[label][]*Workload
 	byKey       map[string][]*Workload
 	byNamespace map[string][]*Workload
+	byPort      map[string][]*Workload
 	// unindexed holds the keys of the labels that controllers add.
 	unindexed map[string]bool
 }
@@ -22,17 +24,22 @@ type label struct{ key, value string }
 // IndexPods must run once pod templates are final, and before Select.
 // After it, labels are added through SetPodLabel.
 func (r *Release) IndexPods() {
-	r.Workloads = slices.DeleteFunc(r.Workloads, func(w *Workload) bool { return w.Anchor().removed })
+	r.Workloads = slices.DeleteFunc(r.Workloads, func(w *Workload) bool { return w.Resource().removed })
 	r.pods = podIndex{all: slices.Concat(r.Workloads, r.Hooks), byLabel: map[label][]*Workload{}, byKey: map[string][]*Workload{}}
-	r.pods.unindexed, r.pods.byNamespace = map[string]bool{}, map[string][]*Workload{}
+	r.pods.unindexed, r.pods.byNamespace, r.pods.byPort = map[string]bool{}, map[string][]*Workload{}, map[string][]*Workload{}
 	for _, kind := range kinds {
-		for _, key := range append([]string{kind.RevisionLabel, kind.OwnLabel}, kind.MoreLabels...) {
+		for _, key := range append([]string{kind.RevisionLabel, kind.ExclusiveLabel}, kind.OtherLabels...) {
 			r.pods.unindexed[key] = true
 		}
 	}
 	for _, w := range r.pods.all {
 		r.pods.unindexed[w.RevisionLabel()] = true
 		r.pods.byNamespace[w.Namespace()] = append(r.pods.byNamespace[w.Namespace()], w)
+		for _, port := range w.hostPorts() {
+			if holders := r.pods.byPort[port.number]; len(holders) == 0 || holders[len(holders)-1] != w {
+				r.pods.byPort[port.number] = append(holders, w)
+			}
+		}
 		w.LabelsChanged()
 		for key, value := range w.Labels() {
 			r.pods.add(w, key, value)
@@ -65,10 +72,12 @@ type Scope struct {
 // In returns the selector as an object in a namespace applies it.
 func (s Selector) In(namespace string) Scope { return Scope{s, []string{namespace}} }
 
-// ID is equal for scopes that are written alike.
-func (s Scope) ID() string { return fmt.Sprintf("%t%q%q", s.present, s.requirements, s.Namespaces) }
+// ID is equal for scopes that have the same requirements, in any order.
+func (s Scope) ID() string {
+	sorted := slices.SortedStableFunc(slices.Values(s.requirements), func(a, b Requirement) int { return strings.Compare(a.Key, b.Key) })
+	return fmt.Sprintf("%t%q%q", s.present, sorted, s.Namespaces)
+}
 
-// Matches reports whether the scope holds any of the workload's pods.
 func (s Scope) Matches(w *Workload) bool {
 	return s.Selector.Matches(w) &&
 		(s.Namespaces == nil || slices.ContainsFunc(s.Namespaces, func(namespace string) bool { return SameNamespace(namespace, w.Namespace()) }))
@@ -76,23 +85,23 @@ func (s Scope) Matches(w *Workload) bool {
 
 // Select yields the regular workloads whose pods are in scope.
 func (r *Release) Select(scope Scope) iter.Seq[*Workload] {
-	return r.pods.filter(scope, func(w *Workload) bool { return w.Hook == "" && scope.Matches(w) })
+	return matching(r.pods.candidates(scope), func(w *Workload) bool { return w.Hook == "" && scope.Matches(w) })
 }
 
 // SelectTests yields the test Pods and Jobs whose pods are in scope.
 func (r *Release) SelectTests(scope Scope) iter.Seq[*Workload] {
-	return r.pods.filter(scope, func(w *Workload) bool { return w.IsTestPod() && scope.Matches(w) })
+	return matching(r.pods.candidates(scope), func(w *Workload) bool { return w.IsTestPod() && scope.Matches(w) })
 }
 
 // SelectConverted yields the converted workloads that were in scope as the chart rendered them.
 func (r *Release) SelectConverted(scope Scope) iter.Seq[*Workload] {
-	return r.pods.filter(scope, func(w *Workload) bool { return w.Converted() && scope.Matches(w.As(w.Rendered, w.Labels())) })
+	return matching(r.pods.candidates(scope), func(w *Workload) bool { return w.Converted() && scope.Matches(w.As(w.ChartKind, w.Labels())) })
 }
 
-// Outsiders returns the labels that a scope asks for and no pod of the release has, as key=value.
+// ExternalLabels returns the labels that a scope asks for and no pod of the release has, as key=value.
 // It is then about pods from elsewhere, which may be of any kind.
-func (r *Release) Outsiders(scope Scope) (labels []string) {
-	scope.requirements = slices.DeleteFunc(scope.Loosened().requirements, func(q Requirement) bool { return r.pods.unindexed[q.Key] })
+func (r *Release) ExternalLabels(scope Scope) (labels []string) {
+	scope.requirements = slices.DeleteFunc(scope.WithoutNegations().requirements, func(q Requirement) bool { return r.pods.unindexed[q.Key] })
 	if scope.present && len(scope.requirements) == 0 {
 		return []string{"any labels"}
 	}
@@ -115,14 +124,9 @@ func (r *Release) Outsiders(scope Scope) (labels []string) {
 	return labels
 }
 
-// IsTestPod reports whether the workload is a Pod or Job that `helm test` runs.
-func (w *Workload) IsTestPod() bool {
-	return w.Hook != "" && (w.Kind == Pod || w.Kind == Job) && w.IsTest()
-}
-
-func (x *podIndex) filter(scope Scope, keep func(*Workload) bool) iter.Seq[*Workload] {
+func matching(groups [][]*Workload, keep func(*Workload) bool) iter.Seq[*Workload] {
 	return func(yield func(*Workload) bool) {
-		for _, candidates := range x.candidates(scope) {
+		for _, candidates := range groups {
 			for _, w := range candidates {
 				if keep(w) && !yield(w) {
 					return
@@ -164,4 +168,9 @@ func (x *podIndex) candidates(scope Scope) [][]*Workload {
 		}
 	}
 	return best
+}
+
+// SelectHooks yields the hook Pods and Jobs whose pods are in scope.
+func (r *Release) SelectHooks(scope Scope) iter.Seq[*Workload] {
+	return matching(r.pods.candidates(scope), func(w *Workload) bool { return w.Hook != "" && !w.Kind.LongRunning() && scope.Matches(w) })
 }

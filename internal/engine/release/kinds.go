@@ -13,10 +13,10 @@ type Kind struct {
 	TemplatePath []string
 	// RevisionLabel is put on every pod by the controller, and differs between revisions.
 	RevisionLabel string
-	// OwnLabel is on the pods of this kind and no other.
-	OwnLabel string
-	// MoreLabels are the others that the controller adds.
-	MoreLabels []string
+	// ExclusiveLabel is on the pods of this kind and no other.
+	ExclusiveLabel string
+	// OtherLabels are the others that the controller adds.
+	OtherLabels []string
 	// PlainSelector is true if the selector is a map of labels.
 	PlainSelector bool
 
@@ -28,16 +28,16 @@ type Kind struct {
 	StrategyKey string
 	// OtherStrategy is the strategy type that it has beside RollingUpdate.
 	OtherStrategy string
-	// PaceFields are the fields of its rollingUpdate.
-	PaceFields []string
-	// OwnFields are the fields of spec that neither of the other kinds has.
-	OwnFields []string
+	// RollingUpdateFields are the fields of its rollingUpdate.
+	RollingUpdateFields []string
+	// ExclusiveFields are the fields of spec that neither of the other kinds has.
+	ExclusiveFields []string
 	// PerNode kinds run a pod on each node; the others have replicas.
 	PerNode bool
 	// SurgesByDefault kinds start a new pod before they stop an old one, unless told otherwise.
 	SurgesByDefault bool
-	// NamesPods kinds give each pod a stable name, through a headless Service.
-	NamesPods bool
+	// HasOrdinals kinds give each pod a stable name, through a headless Service.
+	HasOrdinals bool
 }
 
 // Labels that controllers put on pods.
@@ -57,22 +57,22 @@ var (
 var (
 	Deployment = &Kind{
 		Name: "Deployment", ShortName: "deploy", Groups: appsGroups, TemplatePath: specTemplate,
-		RevisionLabel: "pod-template-hash", OwnLabel: "pod-template-hash",
-		StrategyKey: "strategy", OtherStrategy: "Recreate", PaceFields: []string{"maxSurge", "maxUnavailable"},
-		OwnFields: []string{"paused", "progressDeadlineSeconds", "rollbackTo"}, SurgesByDefault: true,
+		RevisionLabel: "pod-template-hash", ExclusiveLabel: "pod-template-hash",
+		StrategyKey: "strategy", OtherStrategy: "Recreate", RollingUpdateFields: []string{"maxSurge", "maxUnavailable"},
+		ExclusiveFields: []string{"paused", "progressDeadlineSeconds", "rollbackTo"}, SurgesByDefault: true,
 	}
 	DaemonSet = &Kind{
 		Name: "DaemonSet", ShortName: "ds", Groups: appsGroups, TemplatePath: specTemplate,
-		RevisionLabel: "controller-revision-hash", OwnLabel: "pod-template-generation",
-		StrategyKey: "updateStrategy", OtherStrategy: "OnDelete", PaceFields: []string{"maxSurge", "maxUnavailable"},
-		OwnFields: []string{"templateGeneration"}, PerNode: true,
+		RevisionLabel: "controller-revision-hash", ExclusiveLabel: "pod-template-generation",
+		StrategyKey: "updateStrategy", OtherStrategy: "OnDelete", RollingUpdateFields: []string{"maxSurge", "maxUnavailable"},
+		ExclusiveFields: []string{"templateGeneration"}, PerNode: true,
 	}
 	StatefulSet = &Kind{
 		Name: "StatefulSet", ShortName: "sts", Groups: appsGroups, TemplatePath: specTemplate,
-		RevisionLabel: "controller-revision-hash", OwnLabel: podNameLabel, MoreLabels: []string{podIndexLabel},
-		StrategyKey: "updateStrategy", OtherStrategy: "OnDelete", PaceFields: []string{"maxUnavailable", "partition"},
-		OwnFields: []string{"serviceName", "podManagementPolicy", "volumeClaimTemplates", "persistentVolumeClaimRetentionPolicy", "ordinals"},
-		NamesPods: true,
+		RevisionLabel: "controller-revision-hash", ExclusiveLabel: podNameLabel, OtherLabels: []string{podIndexLabel},
+		StrategyKey: "updateStrategy", OtherStrategy: "OnDelete", RollingUpdateFields: []string{"maxUnavailable", "partition"},
+		ExclusiveFields: []string{"serviceName", "podManagementPolicy", "volumeClaimTemplates", "persistentVolumeClaimRetentionPolicy", "ordinals"},
+		HasOrdinals:     true,
 	}
 )
 
@@ -80,10 +80,10 @@ var (
 var (
 	ReplicaSet            = &Kind{Name: "ReplicaSet", Groups: appsGroups, TemplatePath: specTemplate}
 	ReplicationController = &Kind{Name: "ReplicationController", Groups: []string{""}, TemplatePath: specTemplate, PlainSelector: true}
-	Job                   = &Kind{Name: "Job", Groups: []string{"batch"}, TemplatePath: specTemplate, OwnLabel: jobNameLabel, MoreLabels: jobLabels}
+	Job                   = &Kind{Name: "Job", Groups: []string{"batch"}, TemplatePath: specTemplate, ExclusiveLabel: jobNameLabel, OtherLabels: jobLabels}
 	CronJob               = &Kind{
 		Name: "CronJob", Groups: []string{"batch"}, TemplatePath: []string{"spec", "jobTemplate", "spec", "template"},
-		OwnLabel: jobNameLabel, MoreLabels: jobLabels,
+		ExclusiveLabel: jobNameLabel, OtherLabels: jobLabels,
 	}
 	Pod = &Kind{Name: "Pod", Groups: []string{""}}
 )
@@ -98,8 +98,8 @@ func KindNamed(name string) *Kind {
 	return nil
 }
 
-// IsCalled reports whether kubectl would take a word for the kind, as it does "deployments.apps".
-func (k *Kind) IsCalled(word string) bool {
+// HasAlias reports whether kubectl would take a word for the kind, as it does "deployments.apps".
+func (k *Kind) HasAlias(word string) bool {
 	word, _, _ = strings.Cut(word, ".")
 	return word == k.ShortName || strings.EqualFold(word, k.Name) || strings.EqualFold(word, k.Name+"s")
 }
@@ -107,13 +107,12 @@ func (k *Kind) IsCalled(word string) bool {
 // Reshapable reports whether settings apply to the kind.
 func (k *Kind) Reshapable() bool { return k.StrategyKey != "" }
 
-// Replicated reports whether the kind takes replicas, a budget and placement.
+// Replicated reports whether the kind takes replicas, a PDB and placement.
 func (k *Kind) Replicated() bool { return k.Reshapable() && !k.PerNode }
 
-// KeepsPods reports whether the kind keeps pods running by a selector, as Jobs and bare Pods do not.
-func (k *Kind) KeepsPods() bool { return k != Job && k != CronJob && k != Pod }
+// LongRunning reports whether the kind keeps pods running by a selector, as Jobs and bare Pods do not.
+func (k *Kind) LongRunning() bool { return k != Job && k != CronJob && k != Pod }
 
-// AddsLabel reports whether the kind's controller puts a label on its pods.
 func (k *Kind) AddsLabel(key string) bool {
-	return key != "" && (key == k.RevisionLabel || key == k.OwnLabel || slices.Contains(k.MoreLabels, key))
+	return key != "" && (key == k.RevisionLabel || key == k.ExclusiveLabel || slices.Contains(k.OtherLabels, key))
 }

@@ -1,6 +1,10 @@
 package release
 
-import "slices"
+import (
+	"fmt"
+	"hash/crc32"
+	"slices"
+)
 
 // Names finds objects by name.
 type Names map[place][]*Object
@@ -43,4 +47,25 @@ func (n Names) Find(name, namespace string) *Object {
 		}
 	}
 	return nil
+}
+
+// Free returns name, or the first of name-2, name-3 and so on that is not taken in the namespace.
+func (n Names) Free(name, namespace string) string {
+	free := name
+	for i := 2; n.Find(free, namespace) != nil; i++ {
+		free = ShortName(name, fmt.Sprintf("-%d", i))
+	}
+	return free
+}
+
+// maxShortName bounds label values and the names of Services.
+const maxShortName = 63
+
+// ShortName joins a name and a suffix within maxShortName, and keeps long names distinct.
+func ShortName(name, suffix string) string {
+	if len(name)+len(suffix) <= maxShortName {
+		return name + suffix
+	}
+	tail := fmt.Sprintf("%08x%s", crc32.ChecksumIEEE([]byte(name)), suffix)
+	return name[:maxShortName-len(tail)] + tail
 }

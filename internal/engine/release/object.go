@@ -39,16 +39,15 @@ type Object struct {
 
 	doc            *yamldoc.Document
 	list           *yamldoc.Node // the items that hold it, if it is in a List
+	namespace      string        // where it goes if it names none, if that is known
 	implied        typeMeta      // what an item of a typed list leaves out
 	added, removed bool
 }
 
 type typeMeta struct{ apiVersion, kind string }
 
-// Kind returns the object's kind.
 func (o *Object) Kind() string { return cmp.Or(o.Node.Get("kind").Text(), o.implied.kind) }
 
-// APIVersion returns the object's group and version as written.
 func (o *Object) APIVersion() string {
 	return cmp.Or(o.Node.Get("apiVersion").Text(), o.implied.apiVersion)
 }
@@ -67,31 +66,35 @@ func SplitAPIVersion(apiVersion string) (group, version string) {
 	return "", apiVersion
 }
 
-// Name returns the object's name.
 func (o *Object) Name() string { return o.Node.Get("metadata", "name").Text() }
 
 // Namespace returns the object's namespace, or "" if Helm is left to supply it.
-func (o *Object) Namespace() string { return o.Node.Get("metadata", "namespace").Text() }
+func (o *Object) Namespace() string {
+	return cmp.Or(o.Node.Get("metadata", "namespace").Text(), o.namespace)
+}
 
 // Annotation returns one of the object's annotations, or "".
 func (o *Object) Annotation(key string) string {
 	return o.Node.Get("metadata", "annotations", key).Text()
 }
 
-// Spec returns the object's spec.
 func (o *Object) Spec() *yamldoc.Node { return o.Node.Get("spec") }
 
-// String returns Kind/name.
 func (o *Object) String() string { return o.Kind() + "/" + o.Name() }
+
+// Detached returns a copy of the object as Helm stores it, which is in no release.
+func (o *Object) Detached() *Object {
+	node := o.Node.Clone().With("apiVersion", o.APIVersion()).With("kind", o.Kind())
+	if node.Get("metadata", "annotations").Delete(FilenameAnnotation) {
+		node.Prune("metadata", "annotations")
+	}
+	return &Object{Node: node, namespace: o.namespace}
+}
 
 // Added reports whether a rule made the object.
 func (o *Object) Added() bool { return o.added }
 
-// Removed reports whether the object has been taken out of the release.
 func (o *Object) Removed() bool { return o.removed }
-
-// IsTest reports whether `helm test` creates the object.
-func (o *Object) IsTest() bool { return o.RunsOn("test", "test-success") }
 
 // SameNamespace reports whether two namespaces may be the same. An absent one matches any.
 func SameNamespace(a, b string) bool { return a == b || a == "" || b == "" }

@@ -25,13 +25,11 @@ const (
 	WorkloadTarget = "workloadRef"
 )
 
-// Name returns the name of the workload referred to.
 func (ref Reference) Name() string { return ref.Node.Get("name").Text() }
 
 // Kind returns the kind referred to. KEDA lets it default.
 func (ref Reference) Kind() string { return cmp.Or(ref.Node.Get("kind").Text(), Deployment.Name) }
 
-// Field returns the reference's path in From.
 func (ref Reference) Field() string { return "spec." + ref.Key }
 
 // PointsAt reports whether the reference would name the workload if it had that kind.
@@ -40,10 +38,7 @@ func (ref Reference) PointsAt(w *Workload, kind *Kind) bool {
 		return false
 	}
 	group, _ := SplitAPIVersion(ref.Node.Get("apiVersion").Text())
-	if w.Host != nil && ref.Kind() == w.Host.Kind() {
-		return true
-	}
-	return ref.Kind() == kind.Name && (group == "" || slices.Contains(kind.Groups, group)) && (w.Host == nil || w.Host.Lists)
+	return w.answersTo(ref.Kind(), group, kind)
 }
 
 // holdsNoReferences are bulky kinds whose text may mention one.
@@ -70,8 +65,8 @@ func referencesOf(objects []*Object, keys ...string) map[string][]Reference {
 	return byName
 }
 
-// LendsTemplate reports whether an Argo Rollout makes pods from the workload's template. They lack its controller's labels.
-func (r *Release) LendsTemplate(w *Workload) bool {
+// IsWorkloadRef reports whether an Argo Rollout makes pods from the workload's template. They lack its controller's labels.
+func (r *Release) IsWorkloadRef(w *Workload) bool {
 	if r.borrowers == nil {
 		r.borrowers = referencesOf(r.Objects("argoproj.io", "Rollout"), WorkloadTarget)
 	}

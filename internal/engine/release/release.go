@@ -3,6 +3,7 @@
 package release
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -17,9 +18,10 @@ import (
 type Release struct {
 	// Workloads are the regular objects that make pods, and Hooks the hooks that do.
 	Workloads, Hooks []*Workload
-	// Faults lists what is wrong with the documents parsed so far.
-	Faults []finding.Finding
 
+	findings *finding.List
+	// namespace is that of the objects which name none, in a stored release.
+	namespace   string
 	streams     []*yamldoc.Stream
 	objects     []*Object
 	retiring    []*Object
@@ -33,21 +35,57 @@ type Release struct {
 var alwaysRead = []string{"Service", "PodDisruptionBudget", "HorizontalPodAutoscaler", "ScaledObject"}
 
 // Read splits each input into documents. Together they are one release.
-func Read(inputs ...[]byte) *Release {
-	r := &Release{}
+// What is wrong with a document goes to findings, whenever it is parsed.
+func Read(findings *finding.List, inputs ...[]byte) *Release {
+	return (&Release{findings: findings}).read(inputs, func(doc *yamldoc.Document) bool {
+		kind := doc.Kind()
+		return kind == "" || KindNamed(kind) != nil || slices.Contains(alwaysRead, kind)
+	})
+}
+
+// ReadStored reads manifests that no rule will edit, as Helm applies them in a namespace. It leaves
+// what it cannot read for Helm to judge.
+func ReadStored(manifests []byte, namespace string) *Release {
+	r := &Release{findings: new(finding.List), namespace: namespace}
+	r.read([][]byte{manifests}, func(*yamldoc.Document) bool { return true })
+	r.FindWorkloads()
+	r.IndexPods()
+	return r
+}
+
+func (r *Release) read(inputs [][]byte, want func(*yamldoc.Document) bool) *Release {
 	for _, input := range inputs {
 		stream, faults := yamldoc.Split(input)
 		r.streams = append(r.streams, stream)
 		r.syntaxFaults(faults)
 	}
-	r.Parse(func(doc *yamldoc.Document) bool {
-		kind := doc.Kind()
-		return kind == "" || KindNamed(kind) != nil || slices.Contains(alwaysRead, kind)
-	})
+	r.Parse(want)
 	return r
 }
 
-// Pieces returns one of the inputs with its edits, as slices to write in order.
+// Snapshot copies a release that has only been read, to compare with once it is edited.
+func (r *Release) Snapshot() *Release {
+	snapshot := &Release{findings: new(finding.List)}
+	for _, stream := range r.streams {
+		twin := stream.Snapshot()
+		snapshot.streams = append(snapshot.streams, twin)
+		snapshot.registerAll(twin.Documents)
+	}
+	return snapshot
+}
+
+// Edits returns the documents that have been added, edited or removed, in the order of the output.
+func (r *Release) Edits() (edits []yamldoc.Edit) {
+	for _, stream := range r.streams {
+		edits = append(edits, stream.Edits()...)
+	}
+	return edits
+}
+
+// Bytes returns one of the inputs with its edits.
+func (r *Release) Bytes(input int) []byte { return bytes.Join(r.Pieces(input), nil) }
+
+// Pieces is Bytes without the copy, as slices to write in order.
 func (r *Release) Pieces(input int) [][]byte { return r.streams[input].Pieces() }
 
 // Parse makes objects of the documents that want chooses.
@@ -73,13 +111,13 @@ func (r *Release) syntaxFaults(faults []*yamldoc.Error) {
 		if fault.Line == 0 {
 			remedy = "split the release"
 		}
-		r.Faults = append(r.Faults, finding.BadInput.Fault(inputPlace(fault.Line, fault.Source), "", fault.Problem, remedy))
+		r.findings.Add(finding.BadInput.Fault(inputPlace(fault.Line, fault.Source), "", fault.Problem, remedy))
 	}
 }
 
 func (r *Release) register(o *Object) {
 	o.Source = cmp.Or(o.Annotation(FilenameAnnotation), o.Source)
-	o.Hook = cmp.Or(o.Annotation(HookAnnotation), o.Hook)
+	o.Hook, o.namespace = cmp.Or(o.Annotation(HookAnnotation), o.Hook), r.namespace
 	items := o.Node.Get("items")
 	switch {
 	case o.Node.Type() != yamldoc.Map:
@@ -94,7 +132,7 @@ func (r *Release) register(o *Object) {
 				r.register(&Object{Node: item, Source: o.Source, Hook: o.Hook, doc: o.doc, list: items, implied: implied})
 			}
 		}
-	case o.Annotation(RetiringAnnotation) == "" || o.Hook != "":
+	case o.Annotation(RetiringAnnotation) == "" || o.Hook != "" || r.namespace != "":
 		r.objects = append(r.objects, o)
 	default:
 		r.retiring = append(r.retiring, o)
@@ -107,12 +145,17 @@ func (r *Release) Fault(o *Object, field, problem, remedy string) {
 	if o.Name() != "" {
 		field = strings.TrimSpace(o.String() + " " + field)
 	}
-	r.Faults = append(r.Faults, finding.BadInput.Fault(o.placeOf(node), field, problem, remedy))
+	r.findings.Add(finding.BadInput.Fault(o.placeOf(node), field, problem, remedy))
 }
 
 // Parsed returns every object parsed so far, hooks included.
 func (r *Release) Parsed() []*Object {
 	return slices.DeleteFunc(slices.Clone(r.objects), (*Object).Removed)
+}
+
+// Regular is Parsed without the hooks.
+func (r *Release) Regular() []*Object {
+	return slices.DeleteFunc(r.Parsed(), func(o *Object) bool { return o.Hook != "" })
 }
 
 // HasRegularObjects is false for input that is empty, or holds only hooks.
@@ -127,7 +170,7 @@ func (r *Release) HasRegularObjects() bool {
 	})
 }
 
-// Retiring returns the parsed objects that an earlier pass rendered for a handover. No rule sees them.
+// Retiring returns the parsed objects that an earlier pass rendered for `handoverFrom`. No rule edits them.
 func (r *Release) Retiring() []*Object { return r.retiring }
 
 // Objects returns the regular objects of a kind: hooks are left out, since Helm 3 hides them.

@@ -7,8 +7,6 @@ type Selection struct {
 	Role Role
 	// Owner is set if By is a workload.
 	Owner *Workload
-	// Term is set if the role is Repels.
-	Term *Term
 }
 
 // Role is what a selection does to the pods that it matches.
@@ -16,36 +14,36 @@ type Role int
 
 // The roles that harm a pod which is matched by accident.
 const (
-	Repels Role = iota
-	Owns
-	SendsTraffic
-	Budgets
+	ByAntiAffinity Role = iota
+	ByWorkload
+	ByService
+	ByPDB
 )
 
 // String names the selection for a message.
 func (s Selection) String() string {
-	if s.Role == Repels {
+	if s.Role == ByAntiAffinity {
 		return "the anti-affinity of " + s.By.String()
 	}
 	return s.By.String()
 }
 
-// Selections lists every anti-affinity term, and the selector of every workload, Service and budget.
+// Selections lists every anti-affinity term, and the selector of every workload, Service and PDB.
 func (r *Release) Selections() []Selection {
 	var all []Selection
 	for _, w := range r.Workloads {
 		for _, term := range w.AntiAffinity() {
-			all = append(all, Selection{term.Scope(), w.Anchor(), Repels, w, &term})
+			all = append(all, Selection{term.Scope(), w.Resource(), ByAntiAffinity, w})
 		}
-		if w.Kind.KeepsPods() {
-			all = append(all, Selection{Scope: w.Selector().In(w.Namespace()), By: w.Anchor(), Role: Owns, Owner: w})
+		if w.Kind.LongRunning() {
+			all = append(all, Selection{Scope: w.Selector().In(w.Namespace()), By: w.Resource(), Role: ByWorkload, Owner: w})
 		}
 	}
 	for _, service := range r.Services() {
-		all = append(all, Selection{Scope: service.Scope(), By: service.Object, Role: SendsTraffic})
+		all = append(all, Selection{Scope: service.Scope(), By: service.Object, Role: ByService})
 	}
-	for _, budget := range r.Budgets() {
-		all = append(all, Selection{Scope: budget.Scope(), By: budget.Object, Role: Budgets})
+	for _, pdb := range r.PDBs() {
+		all = append(all, Selection{Scope: pdb.Scope(), By: pdb.Object, Role: ByPDB})
 	}
 	return all
 }

@@ -2,6 +2,8 @@ package release
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
@@ -34,9 +36,7 @@ const (
 func LabelSelector(node *yamldoc.Node) Selector {
 	selector := MapSelector(node.Get("matchLabels"))
 	selector.present = node.Exists()
-	for _, expression := range node.Get("matchExpressions").Items() {
-		selector.requirements = append(selector.requirements, readRequirement(expression))
-	}
+	selector.requirements = append(selector.requirements, readRequirements(node.Get("matchExpressions"))...)
 	return selector
 }
 
@@ -49,28 +49,32 @@ func MapSelector(node *yamldoc.Node) Selector {
 	return selector
 }
 
+func readRequirements(expressions *yamldoc.Node) (requirements []Requirement) {
+	for _, expression := range expressions.Items() {
+		requirements = append(requirements, readRequirement(expression))
+	}
+	return requirements
+}
+
 func readRequirement(expression *yamldoc.Node) Requirement {
 	return Requirement{expression.Get("key").Text(), Operator(expression.Get("operator").Text()), expression.Get("values").Strings()}
 }
 
-// And returns the selector with one more requirement.
 func (s Selector) And(requirement Requirement) Selector {
 	s.requirements = append(slices.Clip(s.requirements), requirement)
 	return s
 }
 
-// Loosened returns the selector without the requirements that losing a label can satisfy.
-func (s Selector) Loosened() Selector {
+// WithoutNegations returns the selector without the requirements that losing a label can satisfy.
+func (s Selector) WithoutNegations() Selector {
 	s.requirements = slices.DeleteFunc(slices.Clone(s.requirements), func(r Requirement) bool {
 		return r.Operator == NotIn || r.Operator == DoesNotExist
 	})
 	return s
 }
 
-// Requirements returns the selector's conditions.
 func (s Selector) Requirements() []Requirement { return s.requirements }
 
-// Reads reports whether the selector tests a label.
 func (s Selector) Reads(key string) bool {
 	return slices.ContainsFunc(s.requirements, func(r Requirement) bool { return r.Key == key })
 }
@@ -81,18 +85,20 @@ func (s Selector) Matches(w *Workload) bool {
 }
 
 func (r Requirement) holdsFor(w *Workload) bool {
-	value, exists := w.label(r.Key)
+	return r.allows(w.label(r.Key)) || r.Operator == In && slices.ContainsFunc(r.Values, func(want string) bool { return w.mayBeOrdinal(r.Key, want) })
+}
+
+// allows tests the value of a label, of a pod or a node.
+func (r Requirement) allows(value string, exists bool) bool {
 	switch r.Operator {
-	case In:
-		return exists && slices.ContainsFunc(r.Values, func(want string) bool { return want == value || w.mayBeOrdinal(r.Key, want) })
-	case NotIn:
-		return !exists || !slices.Contains(r.Values, value)
-	case Exists:
-		return exists
-	case DoesNotExist:
-		return !exists
+	case In, NotIn:
+		return (exists && slices.Contains(r.Values, value)) == (r.Operator == In)
+	case Exists, DoesNotExist:
+		return exists == (r.Operator == Exists)
 	}
-	return false
+	have, haveErr := strconv.Atoi(value)
+	bound, boundErr := strconv.Atoi(strings.Join(r.Values, ","))
+	return haveErr == nil && boundErr == nil && (r.Operator == "Gt" && have > bound || r.Operator == "Lt" && have < bound)
 }
 
 func (r Requirement) is(expression *yamldoc.Node) bool {
@@ -119,8 +125,7 @@ func (r Requirement) RemoveFrom(selector *yamldoc.Node) {
 	}
 }
 
-// PicksOrdinals reports whether the selector tells a StatefulSet's pods apart.
-func (s Selector) PicksOrdinals() bool {
+func (s Selector) SelectsOrdinals() bool {
 	return slices.ContainsFunc(s.requirements, func(r Requirement) bool {
 		return (r.Key == podNameLabel || r.Key == podIndexLabel) && len(r.Values) > 0
 	})

@@ -6,8 +6,10 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
-// A Service's traffic policies.
+// The fields of a Service's traffic policies, and their values.
 const (
+	InternalPolicy = "internalTrafficPolicy"
+	ExternalPolicy = "externalTrafficPolicy"
 	LocalTraffic   = "Local"
 	ClusterTraffic = "Cluster"
 )
@@ -26,10 +28,8 @@ func (r *Release) Services() []Service {
 	return services
 }
 
-// Scope returns the pods that the Service sends traffic to.
 func (s Service) Scope() Scope { return MapSelector(s.Spec().Get("selector")).In(s.Namespace()) }
 
-// Headless reports whether the Service has no address of its own.
 func (s Service) Headless() bool {
 	return s.Spec().Get("clusterIP").Text() == "None" || slices.Contains(s.Spec().Get("clusterIPs").Strings(), "None")
 }
@@ -40,8 +40,13 @@ func (s Service) External() bool {
 	return kind == "NodePort" || kind == "LoadBalancer" || s.Spec().Get("externalIPs").Len() > 0
 }
 
-// HealthChecked reports whether a load balancer keeps outside traffic from nodes that have no pod.
-func (s Service) HealthChecked() bool { return s.Spec().Get("type").Text() == "LoadBalancer" }
+// DropsIfLocal reports whether Local in that field loses the traffic of a node that has no pod.
+// A load balancer's health checks keep outside traffic away from such a node.
+func (s Service) DropsIfLocal(field string) bool {
+	return field == InternalPolicy || field == ExternalPolicy && s.External() && s.Spec().Get("type").Text() != "LoadBalancer"
+}
+
+func (s Service) IsLocal(field string) bool { return s.Spec().Get(field).Text() == LocalTraffic }
 
 // CalledByAPIServer returns a test for the Services that a webhook or an APIService names.
 func (r *Release) CalledByAPIServer() func(Service) bool {

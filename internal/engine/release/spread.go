@@ -5,7 +5,6 @@ import "github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 // Spread is one of a pod's topologySpreadConstraints.
 type Spread struct{ *yamldoc.Node }
 
-// Spreads returns the pod's topologySpreadConstraints.
 func (w *Workload) Spreads() []Spread {
 	var spreads []Spread
 	for _, node := range w.PodSpec().Get("topologySpreadConstraints").Items() {
@@ -17,14 +16,11 @@ func (w *Workload) Spreads() []Spread {
 // Hard reports whether the scheduler must obey the constraint.
 func (s Spread) Hard() bool { return s.Get("whenUnsatisfiable").Text() != "ScheduleAnyway" }
 
-// TopologyKey returns the node label that the constraint is about.
 func (s Spread) TopologyKey() string { return s.Get("topologyKey").Text() }
 
-// MaxSkew returns by how many pods two domains may differ.
 func (s Spread) MaxSkew() int {
 	skew, _ := s.Get("maxSkew").Int()
 	return max(skew, 1)
 }
 
-// Counts reports whether the constraint counts the workload's pods.
 func (s Spread) Counts(w *Workload) bool { return LabelSelector(s.Get("labelSelector")).Matches(w) }

@@ -11,33 +11,31 @@ import (
 
 // refuseDanglingText finds containers that name a converted workload by its old
 // kind, and containers and ConfigMaps that rely on a former StatefulSet's pod names.
-func (p *Pass) refuseDanglingText() {
-	former := formerNames{workloads: map[string][]*release.Workload{}, services: p.formerServices}
-	for _, w := range p.switched {
-		if w.Host == nil {
-			former.workloads[w.Name()] = append(former.workloads[w.Name()], w)
-		}
+func refuseDanglingText(c *ruleContext) {
+	former := formerNames{workloads: map[string][]*release.Workload{}, services: c.formerServices}
+	for _, w := range filter(c.converted, (*release.Workload).AppliedByHelm) {
+		former.workloads[w.Name()] = append(former.workloads[w.Name()], w)
 	}
-	for _, user := range slices.Concat(p.Workloads, p.Hooks) {
-		p.refuseMentionsInPod(user, former)
+	for _, user := range slices.Concat(c.release.Workloads, c.release.Hooks) {
+		refuseMentionsInPod(c, user, former)
 	}
-	if !slices.ContainsFunc(p.switched, func(w *release.Workload) bool { return w.Rendered.NamesPods }) {
+	if !slices.ContainsFunc(c.converted, func(w *release.Workload) bool { return w.ChartKind.HasOrdinals }) {
 		return // and no ConfigMap is parsed
 	}
-	for _, configMap := range p.Objects("", "ConfigMap") {
+	for _, configMap := range c.release.Objects("", "ConfigMap") {
 		for _, entry := range configMap.Node.Get("data").Fields() {
 			if found := former.podsIn(entry.Text()); found != nil {
-				p.reportDangling(found[0].workload, configMap, "data."+entry.Key(), found[0].what)
+				reportDangling(c, found[0].workload, configMap, "data."+entry.Key(), found[0].what)
 			}
 		}
 	}
 }
 
-func (p *Pass) refuseMentionsInPod(user *release.Workload, former formerNames) {
+func refuseMentionsInPod(c *ruleContext, user *release.Workload, former formerNames) {
 	refuse := func(found []mention, path ...string) {
 		for _, m := range found {
 			field, _ := user.Locate(user.PodField(append([]string{"spec"}, path...)...))
-			p.reportDangling(m.workload, user.Anchor(), field, m.what)
+			reportDangling(c, m.workload, user.Resource(), field, m.what)
 		}
 	}
 	for _, list := range []string{"initContainers", "containers"} {
@@ -78,7 +76,7 @@ func outsideName(r rune) bool {
 func (f formerNames) workloadsIn(previous, argument string) (found []mention) {
 	check := func(kind, separator, name string) {
 		for _, w := range f.workloads[name] {
-			if w.Rendered.IsCalled(kind) {
+			if w.ChartKind.HasAlias(kind) {
 				found = append(found, mention{w, "names " + kind + separator + name})
 			}
 		}
@@ -110,7 +108,7 @@ func (f formerNames) podsIn(text string) (found []mention) {
 		stem := strings.TrimRight(host, "0123456789")
 		// With a digit after the dot, it is a version.
 		if name, numbered := strings.CutSuffix(stem, "-"); numbered && stem != host && (domain == "" || domain[0] > '9') && strings.Contains(word, ".") {
-			for _, w := range filter(f.workloads[name], func(w *release.Workload) bool { return w.Rendered.NamesPods }) {
+			for _, w := range filter(f.workloads[name], func(w *release.Workload) bool { return w.ChartKind.HasOrdinals }) {
 				found = append(found, mention{w, "names the pod " + host})
 			}
 		}
@@ -121,7 +119,7 @@ func (f formerNames) podsIn(text string) (found []mention) {
 // lostLabel finds a variable that reads a label of the old kind's controller, and would now be empty.
 func lostLabel(w *release.Workload, variable *yamldoc.Node) []mention {
 	key, _ := labelRead(variable.Get("valueFrom", "fieldRef", "fieldPath").Text())
-	if w.Rendered.AddsLabel(key) && !w.Kind.AddsLabel(key) {
+	if w.ChartKind.AddsLabel(key) && !w.Kind.AddsLabel(key) {
 		return []mention{{w, "reads the label " + key}}
 	}
 	return nil

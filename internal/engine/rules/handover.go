@@ -3,98 +3,59 @@ package rules
 import (
 	"slices"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/overlap"
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
-	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
-// HandingOver returns the workloads whose old kind is to be rendered too, and is not yet.
-func (p *Pass) HandingOver() []*release.Workload {
-	retiring := release.ByName(p.Retiring())
-	return filter(p.editable, func(w *release.Workload) bool {
-		origin, given := w.Settings.Origin("handoverFrom")
-		switch {
-		case !given:
-		case w.Host != nil:
-			p.fault(origin, "the operator of "+w.String()+" replaces its workload itself", "remove it")
-		case w.Settings.HandoverFrom == w.Kind.Name:
-			p.fault(origin, "is the kind that "+w.String()+" has now", "name the old kind here, and the new one in kind")
-		default:
-			return !slices.ContainsFunc(retiring.All(w.Name(), w.Namespace()), func(o *release.Object) bool { return o.Kind() == w.Settings.HandoverFrom })
-		}
-		return false
-	})
-}
-
-// KeepForHandover adds what the old workloads need from the release as it was
-// with their old kinds: themselves, their autoscalers and their budgets.
-func (p *Pass) KeepForHandover(successors []*release.Workload, before *release.Release) {
-	h := handover{
-		Pass: p, successorOf: map[*release.Workload]*release.Workload{}, budgeted: map[*release.Workload]bool{},
-		budgetNames: release.ByName(p.Objects("policy", "PodDisruptionBudget")),
+// keepOldKinds renders each workload that has `handoverFrom` under its old kind too.
+func keepOldKinds(c *ruleContext) {
+	successors := filter(c.managed, func(w *release.Workload) bool { return handsOver(c, w) })
+	if len(successors) == 0 {
+		return
 	}
+	// A run of its own gives the old workload exactly as it was, so that its pods do not restart.
+	before := run(&ruleContext{input: c.input, renderOldKinds: true}).Release
 	oldByName := map[string][]*release.Workload{}
 	for _, old := range before.Workloads {
 		oldByName[old.Name()] = append(oldByName[old.Name()], old)
 	}
-	oldServices, services := release.ByName(before.Objects("", "Service")), release.ByName(p.Objects("", "Service"))
+	var pairs []*overlap.Pair
 	for _, w := range successors {
 		i := slices.IndexFunc(oldByName[w.Name()], func(old *release.Workload) bool {
 			return old.Kind.Name == w.Settings.HandoverFrom && old.Namespace() == w.Namespace() && old.Source == w.Source
 		})
 		if i < 0 {
 			origin, _ := w.Settings.Origin("handoverFrom")
-			p.fault(origin, w.String()+" cannot be rendered as a "+w.Settings.HandoverFrom, "switch with `helm reshape upgrade`, which keeps the live workload")
-			continue
+			c.fault(origin, w.String()+" cannot be rendered as a "+w.Settings.HandoverFrom, "switch with `helm reshape upgrade`, which keeps the live workload")
+			return
 		}
-		old := oldByName[w.Name()][i]
-		h.successorOf[old] = w
-		h.keep(old.Node, w)
-		if autoscaler := before.Autoscaler(old); autoscaler != nil && p.Autoscaler(w) == nil {
-			h.keep(autoscaler.Node, w)
-		}
-		if service := oldServices.Find(old.Spec().Get("serviceName").Text(), old.Namespace()); service != nil && services.Find(service.Name(), old.Namespace()) == nil {
-			h.keep(service.Node, w)
-		}
+		pairs = append(pairs, &overlap.Pair{Old: oldByName[w.Name()][i], New: w})
 	}
-	h.fitBudgets(before)
+	past := []*release.Release{before}
+	if len(c.release.Retiring()) > 0 { // An earlier pass has added the old objects.
+		past = nil
+	}
+	rendered := overlap.Render(c.release, pairs, past, &release.Cluster{Services: before.Services()})
+	for _, o := range rendered.Kept {
+		o.Node.Ensure("metadata", "annotations").Set(release.RetiringAnnotation, "true")
+	}
+	// A traffic policy that the overlap puts off is no longer what an earlier finding says.
+	c.findings = filter(c.findings, func(f finding.Finding) bool {
+		return f.ID != finding.TrafficSet.ID || !slices.ContainsFunc(rendered.Findings, func(later finding.Finding) bool { return later.Object == f.Object && later.Field == f.Field })
+	})
+	c.findings.Add(rendered.Findings...)
 }
 
-type handover struct {
-	*Pass
-	successorOf map[*release.Workload]*release.Workload
-	budgeted    map[*release.Workload]bool
-	budgetNames release.Names
-}
-
-func (h *handover) keep(node *yamldoc.Node, successor *release.Workload) *release.Object {
-	node = node.Clone()
-	node.Ensure("metadata", "annotations").Set(release.RetiringAnnotation, "true")
-	kept := h.Add(successor.Object, node)
-	h.reportOn(&finding.KeptForHandover, kept, "", successor, successor)
-	return kept
-}
-
-// fitBudgets leaves old replicas under one budget, and an old DaemonSet's pods under none.
-func (h *handover) fitBudgets(before *release.Release) {
-	for _, budget := range h.Budgets() {
-		for old := range before.Select(budget.Scope()) {
-			h.budgeted[old] = true
-			if w := h.successorOf[old]; w != nil && old.Kind.PerNode {
-				release.Requirement{Key: old.Kind.OwnLabel, Operator: release.DoesNotExist}.AddTo(budget.Spec().Get("selector"))
-				h.reportOn(&finding.BudgetNarrowed, budget.Object, "spec.selector", w, old)
-			}
-		}
+func handsOver(c *ruleContext, w *release.Workload) bool {
+	switch origin, given := w.Settings.Origin("handoverFrom"); {
+	case !given || c.renderOldKinds:
+	case !w.AppliedByHelm():
+		c.fault(origin, "the operator of "+w.String()+" replaces its workload itself", "remove it")
+	case w.Settings.HandoverFrom == w.Kind.Name:
+		c.fault(origin, "is the kind that "+w.String()+" has now", "name the old kind here, and the new one in kind")
+	default:
+		return true
 	}
-	for _, budget := range before.Budgets() {
-		for old := range before.Select(budget.Scope()) {
-			if w := h.successorOf[old]; w != nil && !old.Kind.PerNode && !h.budgeted[old] {
-				node := budget.Node.Clone()
-				node.Get("metadata").Set("name", freeName(h.budgetNames, w, budget.Name()))
-				release.Requirement{Key: old.Kind.OwnLabel, Operator: release.Exists}.AddTo(node.Get("spec", "selector"))
-				h.budgetNames.Add(h.keep(node, w))
-				break
-			}
-		}
-	}
+	return false
 }

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -10,39 +9,39 @@ import (
 )
 
 // addHeadlessServices gives each new StatefulSet the Service that names its pods.
-func addHeadlessServices(p *Pass) {
+func addHeadlessServices(c *ruleContext) {
 	needsOne := func(w *release.Workload) bool {
-		return w.Kind.NamesPods && w.Host == nil && !w.Spec().Get("serviceName").Exists()
+		return w.Kind.HasOrdinals && w.Supports("spec.serviceName") && !w.Spec().Get("serviceName").Exists()
 	}
-	if !slices.ContainsFunc(p.switched, needsOne) {
+	if !slices.ContainsFunc(c.converted, needsOne) {
 		return
 	}
 	existing := map[*release.Workload]string{}
-	for _, service := range p.Services() {
+	for _, service := range c.release.Services() {
 		if !service.Headless() {
 			continue
 		}
-		for w := range p.Select(service.Scope()) {
+		for w := range c.release.Select(service.Scope()) {
 			if existing[w] == "" || service.Name() < existing[w] {
 				existing[w] = service.Name()
 			}
 		}
 	}
-	names := release.ByName(p.Objects("", "Service"))
-	for _, w := range p.switched {
+	names := release.ByName(c.release.Objects("", "Service"))
+	for _, w := range c.converted {
 		if !needsOne(w) {
 			continue
 		}
 		name := existing[w]
 		if name == "" {
-			name = p.addHeadlessService(w, names).Name()
+			name = addHeadlessService(c, w, names).Name()
 		}
 		w.Spec().SetBefore("selector", "serviceName", name)
-		p.report(&finding.FieldConverted, w, "spec.serviceName", "is "+name)
+		c.report(finding.FieldConverted, w, "spec.serviceName", "is "+name)
 	}
 }
 
-func (p *Pass) addHeadlessService(w *release.Workload, names release.Names) *release.Object {
+func addHeadlessService(c *ruleContext, w *release.Workload, names release.Names) *release.Object {
 	name := w.Name()
 	if name[0] <= '9' {
 		name = "s" + name // a Service's name must start with a letter
@@ -50,20 +49,11 @@ func (p *Pass) addHeadlessService(w *release.Workload, names release.Names) *rel
 	// A Service cannot select by expressions, and selecting more pods does no harm: only members get a name.
 	selector := w.SelectorNode().Get("matchLabels")
 	if selector.Len() == 0 {
-		selector = yamldoc.NewMap().With(release.WorkloadLabel, p.labelPods(w))
+		selector = yamldoc.NewMap().With(release.WorkloadLabel, labelPods(c, w))
 	}
-	service := p.Add(w.Object, release.NewObject("v1", "Service", freeName(names, w, shortName(name, "-headless")), w.Object).
+	service := c.release.Add(w.Object, release.NewObject("v1", "Service", names.Free(release.ShortName(name, "-headless"), w.Namespace()), w.Object).
 		With("spec", yamldoc.NewMap().With("clusterIP", "None").With("selector", selector)))
 	names.Add(service)
-	p.reportOn(&finding.HeadlessServiceAdded, service, "", w, w)
+	c.reportOn(finding.HeadlessServiceAdded, service, "", w, w)
 	return service
-}
-
-// freeName returns name, or the first of name-2, name-3 and so on that is not taken in the workload's namespace.
-func freeName(names release.Names, w *release.Workload, name string) string {
-	free := name
-	for n := 2; names.Find(free, w.Namespace()) != nil; n++ {
-		free = shortName(name, fmt.Sprintf("-%d", n))
-	}
-	return free
 }

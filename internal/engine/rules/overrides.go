@@ -23,108 +23,105 @@ type override struct {
 }
 
 // overridePods merges the podTemplate settings into each pod, the weakest first.
-func overridePods(p *Pass) {
+func overridePods(c *ruleContext) {
 	fixed := map[string]*yamldoc.Node{} // by origin; nil where it has faults
 	var templates podtpl.Cache
-	for _, w := range p.Workloads {
+	for _, w := range c.release.Workloads {
 		var overrides []override
 		for _, level := range w.Overrides {
 			if level.PodTemplate != nil {
 				origin := level.Origin.Below("podTemplate")
 				patch, seen := fixed[origin.ID()]
 				if !seen {
-					patch = p.checkedOverride(yamldoc.From(level.PodTemplate), origin)
+					patch = checkedOverride(c, yamldoc.From(level.PodTemplate), origin)
 					fixed[origin.ID()] = patch
 				}
 				overrides = append(overrides, override{patch, origin})
 			}
 			if level.PodTemplateTpl != "" {
 				origin := level.Origin.Below("podTemplateTpl")
-				overrides = append(overrides, override{p.renderOverride(&templates, level.Workload, w, origin), origin})
+				overrides = append(overrides, override{renderOverride(c, &templates, level.Workload, w, origin), origin})
 			}
 		}
 		if overrides = filter(overrides, func(o override) bool { return o.patch.Exists() }); len(overrides) > 0 {
-			p.overridePod(w, overrides)
+			overridePod(c, w, overrides)
 		}
 	}
 }
 
-func (p *Pass) renderOverride(templates *podtpl.Cache, level *valuesschema.Workload, w *release.Workload, origin settings.Origin) *yamldoc.Node {
+func renderOverride(c *ruleContext, templates *podtpl.Cache, level *valuesschema.Workload, w *release.Workload, origin settings.Origin) *yamldoc.Node {
 	patch, err := templates.Render(level.PodTemplateTpl, w.Name(), w.Namespace(), wantedKind(w).Name, w.Node.Get("metadata", "labels"))
 	if err != nil {
-		p.fault(origin, err.Error(), "it is a Go template of YAML, with .Name, .Namespace, .Kind, .Labels and sprig's repeatable functions")
+		c.fault(origin, err.Error(), "it is a Go template of YAML, with .Name, .Namespace, .Kind, .Labels and sprig's repeatable functions")
 		return nil
 	}
-	return p.checkedOverride(patch, origin)
+	return checkedOverride(c, patch, origin)
 }
 
-func (p *Pass) checkedOverride(patch *yamldoc.Node, origin settings.Origin) *yamldoc.Node {
-	if p.mergeFaults(origin, "", merge.Check(patch, kubeschema.PodTemplate)) {
+func checkedOverride(c *ruleContext, patch *yamldoc.Node, origin settings.Origin) *yamldoc.Node {
+	if mergeFaults(c, origin, "", merge.Check(patch, kubeschema.PodTemplate)) {
 		return nil
 	}
 	return patch
 }
 
-func (p *Pass) mergeFaults(origin settings.Origin, where string, faults []merge.Fault) bool {
+func mergeFaults(c *ruleContext, origin settings.Origin, where string, faults []merge.Fault) bool {
 	for _, fault := range faults {
-		p.fault(origin.Below(fault.Path...), where+fault.Problem, fault.Remedy)
+		c.fault(origin.Below(fault.Path...), where+fault.Problem, fault.Remedy)
 	}
 	return len(faults) > 0
 }
 
-func (p *Pass) overridePod(w *release.Workload, overrides []override) {
+func overridePod(c *ruleContext, w *release.Workload, overrides []override) {
 	template := w.Template()
 	selected, ownLabels, before := w.Selector().Matches(w), ownPodLabels(w), containerNames(w)
-	merger := merge.Merger{Removed: strings.Split(w.Annotation(release.RemovedContainersAnnotation), ","), QuoteFractions: w.Host != nil}
-	overrides = filter(overrides, func(o override) bool { return p.hostTakes(w, o) })
+	merger := w.Merger()
+	overrides = filter(overrides, func(o override) bool { return supportsOverride(c, w, o) })
 	for _, o := range overrides {
 		merge.AddSidecars(template, o.patch)
 	}
 	for _, o := range overrides {
 		changed, faults := merger.Merge(template, o.patch, kubeschema.PodTemplate)
-		if p.mergeFaults(o.origin, "in "+w.String()+", ", faults) {
+		if mergeFaults(c, o.origin, "in "+w.String()+", ", faults) {
 			return
 		}
 		for _, label := range ownLabels {
 			template.Ensure("metadata", "labels").Set(label.Key(), label)
 		}
-		p.completeProbes(w, o.origin)
+		completeProbes(c, w, o.origin)
 		w.LabelsChanged()
 		if selected && !w.Selector().Matches(w) {
-			p.fault(o.origin.Below("metadata", "labels"), "would take the pods out of the selector of "+w.String(), "leave the selector's labels as they are: "+selectorKeys(w))
+			c.fault(o.origin.Below("metadata", "labels"), "would take the pods out of the selector of "+w.String(), "leave the selector's labels as they are: "+selectorKeys(w))
 			return
 		}
-		if w.Host == nil && w.PodSpec().Get("containers").Len() == 0 {
-			p.fault(o.origin, "would leave "+w.String()+" no container", "keep at least one")
+		if w.PodSpec().Get("containers").Len() == 0 && !w.IsPartial(nil) {
+			c.fault(o.origin, "would leave "+w.String()+" no container", "keep at least one")
 			return
 		}
 		if changed {
-			p.report(&finding.PodOverridden, w, w.PodField(), o.origin)
+			c.report(finding.PodOverridden, w, w.PodField(), o.origin)
 		}
 	}
 	// The record lets a second pass tell a container that is already gone from a mistyped name.
 	after := containerNames(w)
 	if gone := filter(before, func(name string) bool { return !slices.Contains(after, name) }); len(gone) > 0 {
 		w.Node.Ensure("metadata", "annotations").Set(release.RemovedContainersAnnotation, strings.Trim(strings.Join(slices.Concat(merger.Removed, gone), ","), ","))
-		p.report(&finding.PodOverridden, w, "metadata.annotations", "a record of the containers removed")
+		c.report(finding.PodOverridden, w, "metadata.annotations", "a record of the containers removed")
 	}
 }
 
-// hostTakes reports whether a custom resource has a place for all that an override sets.
-func (p *Pass) hostTakes(w *release.Workload, o override) bool {
-	if w.Host == nil {
-		return true
-	}
-	if unheld := w.Host.Unheld(o.patch); len(unheld) > 0 {
-		p.decline(o.origin, fmt.Sprintf("%s has no field for %s", w, spelling.List(unheld)), "remove that part, or name the field under reshape.customWorkloads")
+// supportsOverride reports whether the workload has a place for all that an override sets.
+func supportsOverride(c *ruleContext, w *release.Workload, o override) bool {
+	if unsupported := w.UnsupportedFields(o.patch); len(unsupported) > 0 {
+		c.decline(o.origin, fmt.Sprintf("%s has no field for %s", w, spelling.List(unsupported)), "remove that part, or name the field under reshape.customWorkloads")
 		return false
 	}
-	p.take(o.origin)
+	c.take(o.origin)
 	return true
 }
 
 // completeProbes gives a probe that has only timings the handler of the container's liveness probe.
-func (p *Pass) completeProbes(w *release.Workload, origin settings.Origin) {
+func completeProbes(c *ruleContext, w *release.Workload, origin settings.Origin) {
 	handlerOf := func(probe *yamldoc.Node) []*yamldoc.Node {
 		return filter(probe.Fields(), func(field *yamldoc.Node) bool {
 			return field.Exists() && slices.Contains(merge.ProbeHandlers, field.Key())
@@ -132,16 +129,15 @@ func (p *Pass) completeProbes(w *release.Workload, origin settings.Origin) {
 	}
 	for _, container := range w.Containers() {
 		name := container.Get("name").Text()
-		operatorCompletesIt := w.Host != nil && (w.Host.Builds(name) || !container.Get("image").Exists())
 		for _, key := range []string{"readinessProbe", "startupProbe", "livenessProbe"} {
 			probe := container.Get(key)
-			if probe.Len() == 0 || len(handlerOf(probe)) > 0 || operatorCompletesIt {
+			if probe.Len() == 0 || len(handlerOf(probe)) > 0 || w.IsPartial(container) {
 				continue
 			}
 			if handler := handlerOf(container.Get("livenessProbe")); len(handler) > 0 {
 				probe.SetBefore(probe.Fields()[0].Key(), handler[0].Key(), handler[0])
 			} else {
-				p.fault(origin, fmt.Sprintf("the %s of container %s in %s has no handler, and no liveness probe to take one from", key, name, w),
+				c.fault(origin, fmt.Sprintf("the %s of container %s in %s has no handler, and no liveness probe to take one from", key, name, w),
 					"add one of "+spelling.List(merge.ProbeHandlers))
 			}
 		}

@@ -25,37 +25,37 @@ type patch struct {
 	done    map[*release.Object]bool
 }
 
-// PatchRendered applies the patches to the chart's own objects. It comes before
+// patchRendered applies the patches to the chart's own objects. It comes before
 // workloads are listed, since a patch may rename or remove one.
-func (p *Pass) PatchRendered() {
-	for _, layer := range p.Layers {
+func patchRendered(c *ruleContext) {
+	for _, layer := range c.settings {
 		for i, entry := range layer.Patches {
 			if entry != (valuesschema.Patch{}) {
-				p.compilePatch(layer, layer.At("patches", item(i)), entry)
+				compilePatch(c, layer, layer.At("patches", item(i)), entry)
 			}
 		}
 	}
-	if len(p.patches) == 0 {
+	if len(c.patches) == 0 {
 		return
 	}
 	byKind := map[string][]*patch{}
-	p.Parse(func(doc *yamldoc.Document) bool {
+	c.release.Parse(func(doc *yamldoc.Document) bool {
 		patches, known := byKind[doc.Kind()]
 		if !known {
-			patches = filter(p.patches, func(pt *patch) bool { return pt.matcher.MatchesKind(doc.Kind()) })
+			patches = filter(c.patches, func(pt *patch) bool { return pt.matcher.MatchesKind(doc.Kind()) })
 			byKind[doc.Kind()] = patches
 		}
 		// For a few patches, a search for the name is cheaper than parsing every dashboard.
 		const few = 16
 		return len(patches) > few || slices.ContainsFunc(patches, func(pt *patch) bool { return doc.Mentions(pt.matcher.Name) })
 	})
-	p.applyPatches(p.Parsed(), false)
+	applyPatches(c, c.release.Parsed(), false)
 }
 
-func (p *Pass) compilePatch(layer *settings.Layer, origin settings.Origin, entry valuesschema.Patch) {
+func compilePatch(c *ruleContext, layer *settings.Layer, origin settings.Origin, entry valuesschema.Patch) {
 	parsed, err := merge.ParsePatches(entry.Patch)
 	if err != nil {
-		p.fault(origin.Below("patch"), err.Error(), "write a list of JSON 6902 operations, or part of an object")
+		c.fault(origin.Below("patch"), err.Error(), "write a list of JSON 6902 operations, or part of an object")
 	}
 	for _, one := range parsed {
 		target := entry.Target
@@ -64,34 +64,32 @@ func (p *Pass) compilePatch(layer *settings.Layer, origin settings.Origin, entry
 			target.Kind, target.Name = one.Body.Get("kind").Text(), regexp.QuoteMeta(metadata.Get("name").Text())
 			target.Namespace = metadata.Get("namespace").Text()
 			if target.Kind == "" || target.Name == "" {
-				p.fault(origin, "does not say what to patch", "add a target, or kind and metadata.name in the patch")
+				c.fault(origin, "does not say what to patch", "add a target, or kind and metadata.name in the patch")
 				continue
 			}
 		}
 		matcher, faults := settings.NewMatcher(target, origin.Below("target"))
-		if p.Findings = append(p.Findings, faults...); len(faults) == 0 {
-			p.patches = append(p.patches, &patch{one, layer, origin, target, matcher, map[*release.Object]bool{}})
+		if c.findings.Add(faults...); len(faults) == 0 {
+			c.patches = append(c.patches, &patch{one, layer, origin, target, matcher, map[*release.Object]bool{}})
 		}
 	}
 }
 
-func patchConverted(p *Pass) {
+func patchConverted(c *ruleContext) {
 	var objects []*release.Object
-	for _, w := range p.switched {
-		if w.Host == nil {
-			objects = append(objects, w.Object)
-		}
+	for _, w := range filter(c.converted, (*release.Workload).AppliedByHelm) {
+		objects = append(objects, w.Object)
 	}
-	p.applyPatches(objects, true)
+	applyPatches(c, objects, true)
 }
 
-func patchAdded(p *Pass) {
-	if len(p.patches) == 0 {
+func patchAdded(c *ruleContext) {
+	if len(c.patches) == 0 {
 		return
 	}
-	objects := p.Parsed()
-	p.applyPatches(filter(objects, (*release.Object).Added), false)
-	for _, pt := range p.patches {
+	objects := c.release.Parsed()
+	applyPatches(c, filter(objects, (*release.Object).Added), false)
+	for _, pt := range c.patches {
 		if len(pt.done) > 0 {
 			continue
 		}
@@ -103,16 +101,16 @@ func patchAdded(p *Pass) {
 		if nearest := spelling.Nearest(pt.target.Name, names); nearest != "" && nearest != pt.target.Name {
 			remedy = spelling.Suggest(pt.target.Name, names)
 		}
-		p.fault(pt.origin, "matches no object", remedy)
+		c.fault(pt.origin, "matches no object", remedy)
 	}
 }
 
-func (p *Pass) applyPatches(objects []*release.Object, converted bool) {
-	if len(p.patches) == 0 {
+func applyPatches(c *ruleContext, objects []*release.Object, converted bool) {
+	if len(c.patches) == 0 {
 		return
 	}
 	names := release.ByName(objects)
-	for _, pt := range p.patches {
+	for _, pt := range c.patches {
 		candidates := objects
 		if pt.matcher.Name != "" {
 			candidates = names.All(pt.matcher.Name, "")
@@ -123,24 +121,24 @@ func (p *Pass) applyPatches(objects []*release.Object, converted bool) {
 				continue
 			}
 			pt.done[o] = true
-			p.applyPatch(pt, o, converted)
+			applyPatch(c, pt, o, converted)
 		}
 	}
 }
 
-func (p *Pass) applyPatch(pt *patch, o *release.Object, converted bool) {
+func applyPatch(c *ruleContext, pt *patch, o *release.Object, converted bool) {
 	name, kind := o.String(), o.Kind()
 	changed, faults := true, []merge.Fault(nil)
 	if pt.DeletesObject() {
-		p.Remove(o)
+		c.release.Remove(o)
 	} else {
 		changed, faults = pt.Apply(o.Node, o.APIVersion(), kind)
 	}
 	switch {
-	case p.mergeFaults(pt.origin.Below("patch"), "in "+name+", ", faults):
+	case mergeFaults(c, pt.origin.Below("patch"), "in "+name+", ", faults):
 	case converted && (o.Removed() || o.Kind() != kind):
-		p.fault(pt.origin, "removes "+name+" or changes its kind, which the kind setting has chosen", "keep either the patch or the setting")
+		c.fault(pt.origin, "removes "+name+" or changes its kind, which the kind setting has chosen", "keep either the patch or the setting")
 	case changed:
-		p.Findings = append(p.Findings, finding.Patched.New(name, "", "", pt.origin))
+		c.findings.Add(finding.Patched.New(name, "", "", pt.origin))
 	}
 }

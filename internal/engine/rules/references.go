@@ -6,35 +6,35 @@ import (
 )
 
 // followReferences points autoscalers and the like at the new kind, and removes those that cannot act on it.
-func followReferences(p *Pass) {
-	if len(p.switched) == 0 {
+func followReferences(c *ruleContext) {
+	if len(c.converted) == 0 {
 		return
 	}
-	references := p.References()
+	references := c.release.References()
 	followed := map[release.Reference]bool{} // two namesakes may swap kinds
-	for _, w := range p.switched {
+	for _, w := range c.converted {
 		for _, ref := range references[w.Name()] {
-			if followed[ref] || !ref.PointsAt(w, w.Rendered) {
+			if followed[ref] || !ref.PointsAt(w, w.ChartKind) {
 				continue
 			}
 			followed[ref] = true
 			switch {
 			case ref.Key == release.WorkloadTarget:
-				p.reportDangling(w, ref.From, ref.Field(), "names "+w.Rendered.Name+"/"+w.Name())
+				reportDangling(c, w, ref.From, ref.Field(), "names "+w.ChartKind.Name+"/"+w.Name())
 			case ref.Key == release.ScaleTarget && w.Kind.PerNode:
-				p.Remove(ref.From)
-				p.reportOn(&finding.AutoscalerRemoved, ref.From, "", w, w.Name())
-			case w.Host == nil:
+				c.release.Remove(ref.From)
+				c.reportOn(finding.AutoscalerRemoved, ref.From, "", w, w.Name())
+			case w.AppliedByHelm():
 				ref.Node.Set("kind", w.Kind.Name)
 				if ref.Node.Get("apiVersion").Exists() {
 					ref.Node.Set("apiVersion", w.APIVersion())
 				}
-				p.reportOn(&finding.ReferenceUpdated, ref.From, ref.Field(), w, w)
+				c.reportOn(finding.ReferenceUpdated, ref.From, ref.Field(), w, w)
 			}
 		}
 	}
 }
 
-func (p *Pass) reportDangling(w *release.Workload, from *release.Object, field, what string) {
-	p.reportOn(&finding.DanglingReference, from, field, w, what, w.Name(), w.Kind.Name)
+func reportDangling(c *ruleContext, w *release.Workload, from *release.Object, field, what string) {
+	c.reportOn(finding.DanglingReference, from, field, w, what, w.Name(), w.Kind.Name)
 }

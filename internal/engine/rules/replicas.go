@@ -6,22 +6,22 @@ import "github.com/helm-reshape/helm-reshape/internal/finding"
 const formerDaemonSetReplicas = 2
 
 // setReplicas applies the setting, and gives a former DaemonSet a count.
-func setReplicas(p *Pass) {
-	for _, w := range p.editable {
-		if w.Kind.PerNode || !p.expresses(w, "replicas", "spec.replicas") {
+func setReplicas(c *ruleContext) {
+	for _, w := range c.managed {
+		if w.Kind.PerNode || !c.supports(w, "replicas", "spec.replicas") {
 			continue
 		}
 		replicas := formerDaemonSetReplicas
 		if w.Settings.Replicas != nil {
 			replicas = *w.Settings.Replicas
-			if autoscaler := p.Autoscaler(w); autoscaler != nil && replicas > 0 { // at 0 it stands by
-				p.report(&finding.ReplicasAutoscaled, w, "spec.replicas", autoscaler)
+			if autoscaler := c.release.Autoscaler(w); autoscaler != nil && replicas > 0 { // at 0 it stands by
+				c.report(finding.ReplicasAutoscaled, w, "spec.replicas", autoscaler)
 			}
-		} else if !w.Rendered.PerNode || w.Spec().Get("replicas").Exists() {
+		} else if !w.ChartKind.PerNode || w.Spec().Get("replicas").Exists() {
 			continue
 		}
 		if w.Spec().SetBefore("selector", "replicas", replicas) {
-			p.report(&finding.ReplicasSet, w, "spec.replicas", replicas)
+			c.report(finding.ReplicasSet, w, "spec.replicas", replicas)
 		}
 	}
 }

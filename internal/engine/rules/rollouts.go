@@ -10,40 +10,45 @@ import (
 )
 
 // unblockRollouts lets an upgrade finish on a cluster with no spare node.
-func unblockRollouts(p *Pass) {
-	for _, w := range p.editable {
-		cause := p.Deadlock(w)
-		if cause == "" || !takesPlacementFixes(w) {
+func unblockRollouts(c *ruleContext) {
+	for _, w := range c.managed {
+		cause := c.release.Deadlock(w)
+		if cause == "" || !takesSchedulingFixes(w) {
 			continue
 		}
 		fixable := valuesschema.OnByDefault(w.Settings.UnblockRollouts) && !w.Kind.PerNode
 		switch {
-		case fixable && p.canSpareAPod(w):
+		case fixable && canRaiseMaxUnavailable(c, w):
 			w.Spec().Ensure(w.Kind.StrategyKey, "rollingUpdate").Set("maxUnavailable", 1)
-			p.report(&finding.RolloutUnblocked, w, "spec."+w.Kind.StrategyKey, "has maxUnavailable 1, so that an old pod makes room")
-		case fixable && p.revisionsCanShareANode(w):
-			terms := w.RevisionsRepel()
+			c.report(finding.RolloutUnblocked, w, "spec."+w.Kind.StrategyKey, "has maxUnavailable 1, so that an old pod makes room")
+		case fixable && revisionsCanShareANode(c, w):
+			terms := w.TermsAcrossRevisions()
 			for _, term := range terms {
 				scopeToRevision(term)
 			}
-			p.report(&finding.RolloutUnblocked, w, terms[0].Field(), "repels only pods of the same revision")
+			c.report(finding.RolloutUnblocked, w, terms[0].Field(), "repels only pods of the same revision")
 		default:
-			p.report(&finding.RolloutDeadlock, w, "spec."+w.Kind.StrategyKey, cause)
+			c.report(finding.RolloutDeadlock, w, "spec."+w.Kind.StrategyKey, cause)
 		}
 	}
 }
 
-func (p *Pass) canSpareAPod(w *release.Workload) bool {
-	unavailable, written := w.Pace("maxUnavailable")
-	_, held := w.Locate("spec." + w.Kind.StrategyKey + ".rollingUpdate.maxUnavailable")
-	return held && p.MinReplicas(w) >= 2 && (!written || unavailable.Number > 0) && w.Settings.Strategy.RollingUpdate.MaxUnavailable == nil
+// takesSchedulingFixes is also true where the user's own anti-affinity may call for them.
+func takesSchedulingFixes(w *release.Workload) bool {
+	return w.TakesDefaults() || w.Settings.AntiAffinity.Mode != ""
 }
 
-func (p *Pass) revisionsCanShareANode(w *release.Workload) bool {
+func canRaiseMaxUnavailable(c *ruleContext, w *release.Workload) bool {
+	unavailable, written := w.RollingUpdateField("maxUnavailable")
+	return w.Supports("spec."+w.Kind.StrategyKey+".rollingUpdate.maxUnavailable") &&
+		c.release.MinReplicas(w) >= 2 && (!written || unavailable.Number > 0) && w.Settings.Strategy.RollingUpdate.MaxUnavailable == nil
+}
+
+func revisionsCanShareANode(c *ruleContext, w *release.Workload) bool {
 	// Scoping a term that also covers other workloads would drop that guarantee.
-	return !w.HoldsNode() && len(p.Claims(w)) == 0 &&
-		!slices.ContainsFunc(w.RevisionsRepel(), func(t release.Term) bool {
-			return p.avoidsOthers(t) || slices.Contains(t.Node.Get("mismatchLabelKeys").Strings(), w.RevisionLabel())
+	return !w.NeedsOwnNode() && len(c.release.SharedVolumes(w)) == 0 &&
+		!slices.ContainsFunc(w.TermsAcrossRevisions(), func(t release.Term) bool {
+			return matchesOtherPods(c, t) || slices.Contains(t.Node.Get("mismatchLabelKeys").Strings(), w.RevisionLabel())
 		})
 }
 

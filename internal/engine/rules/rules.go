@@ -1,9 +1,8 @@
-// Package rules holds the rewrites, one a file. A rule sees the whole release
-// and its settings, does no I/O, and reports each edit as a finding.
+// Package rules reshapes a release, one rule a file. A rule sees the whole release, its settings and
+// perhaps the cluster. It does no I/O, and reports each edit as a finding.
 package rules
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -11,97 +10,101 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 )
 
+// Mode chooses which rules run.
+type Mode int
+
+// The modes.
+const (
+	// Reshape runs them all.
+	Reshape Mode = iota
+	// AsIs reads the release and its settings, and edits nothing.
+	AsIs
+	// testsOnly edits only test pods, against manifests that are already reshaped.
+	testsOnly
+)
+
+type rule struct {
+	run func(*ruleContext)
+	// alsoIn lists the modes, beside Reshape, in which it runs.
+	alsoIn []Mode
+}
+
 // order is the sequence of rules. Each may rely on those above it.
-var order = []func(*Pass){
-	// What the pods are.
-	liftFromHosts,
-	overridePods,
-	convertKinds,
-	patchConverted,
-	indexPods,
-	labelDaemonSets,
-	followReferences,
-	addHeadlessServices,
-	setReplicas,
-	dropCordonTolerations,
-	setStrategies,
-	// How they are kept available.
-	setBudgets,
-	placePods,
-	unblockRollouts,
-	setTraffic,
-	refuseHarmfulConversions,
-	// How tests stay out of their way.
-	narrowAntiAffinity,
-	isolateTests,
-	// What is left.
-	writeBackToHosts,
-	patchAdded,
-	reportUnusedSettings,
+func order() []rule {
+	return []rule{
+		// What the release holds.
+		{loadSettings, []Mode{AsIs, testsOnly}},
+		{run: patchRendered},
+		{findWorkloads, []Mode{AsIs, testsOnly}},
+		{resolveSettings, []Mode{AsIs}},
+		{run: listManaged},
+		// What the pods are.
+		{run: extractEmbedded},
+		{run: overridePods},
+		{run: convertKinds},
+		{run: patchConverted},
+		{indexPods, []Mode{testsOnly}},
+		{run: labelDaemonSets},
+		{run: followReferences},
+		{run: addHeadlessServices},
+		{run: setReplicas},
+		{run: dropCordonTolerations},
+		{run: setStrategies},
+		// How they are kept available.
+		{run: setPDBs},
+		{run: setPlacement},
+		{run: unblockRollouts},
+		{run: setTraffic},
+		{run: refuseHarmfulConversions},
+		// How tests stay out of their way.
+		{run: narrowAntiAffinity},
+		{isolateTests, []Mode{testsOnly}},
+		// What is left.
+		{run: writeBackEmbedded},
+		{run: patchAdded},
+		{run: reportUnusedSettings},
+		{run: keepOldKinds},
+	}
 }
 
-// LiveSelector returns the matchLabels of a DaemonSet in the cluster, or nil if there is none.
-type LiveSelector func(namespace, name string) map[string]string
-
-// OtherBudgets returns the cluster's budgets in a namespace, less the release's own.
-type OtherBudgets func(namespace string) []release.Budget
-
-// Pass is one run of the rules over a release.
-type Pass struct {
-	*release.Release
-	Layers       settings.Layers
-	Live         LiveSelector // may be nil
-	OtherBudgets OtherBudgets // may be nil
-	Findings     []finding.Finding
-
-	// editable are the workloads that settings apply to and do not skip.
-	editable []*release.Workload
-	// switched are those whose kind this pass changed.
-	switched []*release.Workload
-	// formerServices finds those that were StatefulSets by their serviceName.
-	formerServices map[string]*release.Workload
-	patches        []*patch
-	uses           uses
+// Input is all that a run depends on.
+type Input struct {
+	// Manifests are one release together.
+	Manifests [][]byte
+	Values    settings.Values
+	// Cluster is nil for the bare post-renderer.
+	Cluster *release.Cluster
+	Mode    Mode
+	// KeepOriginal asks for Result.Original.
+	KeepOriginal bool
 }
 
-// Apply runs the rules. Every reshapable workload must have its settings.
-func (p *Pass) Apply() {
-	// Sorted, so that no edit depends on the order of documents.
-	slices.SortStableFunc(p.Workloads, func(a, b *release.Workload) int {
-		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Kind.Name, b.Kind.Name), cmp.Compare(a.Namespace(), b.Namespace()))
-	})
-	for _, w := range p.Workloads {
-		if isEditable(w) {
-			p.editable = append(p.editable, w)
+// Result is a release after the rules. Findings.Err() says whether it may be applied. After a
+// refusal the release is complete, and shows what was refused; after bad input or settings it is not.
+type Result struct {
+	Release *release.Release
+	// Original is the release as it was read.
+	Original *release.Release
+	Settings settings.Layers
+	Findings finding.List
+}
+
+// Run runs the rules.
+func Run(input Input) Result { return run(&ruleContext{input: input}) }
+
+func run(c *ruleContext) (result Result) {
+	c.release, c.cluster = release.Read(&c.findings, c.input.Manifests...), c.input.Cluster
+	if c.input.KeepOriginal {
+		result.Original = c.release.Snapshot()
+	}
+	for _, rule := range order() {
+		if !c.stopped && (c.input.Mode == Reshape || slices.Contains(rule.alsoIn, c.input.Mode)) {
+			rule.run(c)
 		}
 	}
-	for _, rule := range order {
-		rule(p)
+	if result.Original != nil {
+		findWorkloads(&ruleContext{release: result.Original, settings: c.settings})
 	}
-}
-
-// IsolateTests runs only the rule that edits test pods.
-func (p *Pass) IsolateTests() {
-	indexPods(p)
-	isolateTests(p)
-}
-
-func indexPods(p *Pass) { p.IndexPods() }
-
-func writeBackToHosts(p *Pass) {
-	for _, w := range p.editable {
-		if w.Host != nil && w.Host.WriteBack() {
-			p.report(&finding.FieldConverted, w, "kind", "written out, as the resource's validation needs it")
-		}
-	}
-}
-
-func isEditable(w *release.Workload) bool { return w.Settings != nil && !w.Settings.Skipped() }
-
-// takesDefaults is false for a custom resource, unless the user asked for another kind.
-func takesDefaults(w *release.Workload) bool { return w.Host == nil || w.Converted() }
-
-// takesPlacementFixes is also true where the user's own placement may call for them.
-func takesPlacementFixes(w *release.Workload) bool {
-	return takesDefaults(w) || w.Settings.AntiAffinity.Mode != ""
+	result.Release, result.Settings, result.Findings = c.release, c.settings, c.findings
+	return result
 }

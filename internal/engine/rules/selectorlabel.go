@@ -11,9 +11,9 @@ import (
 
 // labelDaemonSets keeps a converted DaemonSet from adopting test pods, unless
 // one in the cluster has already fixed the selector.
-func labelDaemonSets(p *Pass) {
-	for _, w := range p.editable {
-		if !w.Kind.PerNode || w.Host != nil || p.keepLiveSelector(w) {
+func labelDaemonSets(c *ruleContext) {
+	for _, w := range c.managed {
+		if !w.Kind.PerNode || !w.Supports("spec.selector") || keepLiveSelector(c, w) {
 			continue
 		}
 		if !w.Converted() || !valuesschema.OnByDefault(w.Settings.SelectorLabel) {
@@ -21,20 +21,21 @@ func labelDaemonSets(p *Pass) {
 		}
 		const label = release.KindLabel + ": DaemonSet"
 		if w.Spec().Ensure("selector", "matchLabels").Set(release.KindLabel, w.Kind.Name) {
-			p.report(&finding.SelectorLabelled, w, "spec.selector", "requires "+label)
+			c.report(finding.SelectorLabelled, w, "spec.selector", "requires "+label)
 		}
-		if p.SetPodLabel(w, release.KindLabel, w.Kind.Name) {
-			p.report(&finding.SelectorLabelled, w, w.PodField("metadata", "labels"), "has "+label)
+		if c.release.SetPodLabel(w, release.KindLabel, w.Kind.Name) {
+			c.report(finding.SelectorLabelled, w, w.PodField("metadata", "labels"), "has "+label)
 		}
 	}
 }
 
 // keepLiveSelector covers both takeovers: of a chart's own DaemonSet by a converted one, and the reverse.
-func (p *Pass) keepLiveSelector(w *release.Workload) bool {
-	if p.Live == nil {
+func keepLiveSelector(c *ruleContext, w *release.Workload) bool {
+	running := c.cluster.Running(w, w.Kind)
+	if running == nil {
 		return false
 	}
-	live := p.Live(w.Namespace(), w.Name())
+	live := running.Spec().Get("selector", "matchLabels").StringMap()
 	if len(live) == 0 || !w.Converted() && live[release.KindLabel] == "" {
 		return false
 	}
@@ -45,14 +46,14 @@ func (p *Pass) keepLiveSelector(w *release.Workload) bool {
 		}
 	}
 	if w.Spec().Ensure("selector").Set("matchLabels", live) {
-		p.report(&finding.LiveSelectorKept, w, "spec.selector")
+		c.report(finding.LiveSelectorKept, w, "spec.selector")
 	}
 	added := false
 	for _, key := range slices.Sorted(maps.Keys(live)) {
-		added = p.SetPodLabel(w, key, live[key]) || added
+		added = c.release.SetPodLabel(w, key, live[key]) || added
 	}
 	if added {
-		p.report(&finding.LiveSelectorKept, w, w.PodField("metadata", "labels"))
+		c.report(finding.LiveSelectorKept, w, w.PodField("metadata", "labels"))
 	}
 	return true
 }

@@ -22,20 +22,20 @@ func rolling(surge, unavailable valuesschema.Amount) *yamldoc.Node {
 }
 
 // translateStrategy returns the strategy for a workload that is about to change kind, or nil for the default.
-func (p *Pass) translateStrategy(w *release.Workload, to *release.Kind) *yamldoc.Node {
-	surge, surgeWritten := w.Pace("maxSurge")
+func translateStrategy(c *ruleContext, w *release.Workload, to *release.Kind) *yamldoc.Node {
+	surge, surgeWritten := w.RollingUpdateField("maxSurge")
 	switch {
 	case !w.Rolls() && w.Kind.OtherStrategy == to.OtherStrategy:
 		return yamldoc.NewMap().With("type", to.OtherStrategy)
-	case to.PerNode && w.Surges() && !w.HoldsNode():
+	case to.PerNode && w.Surges() && !w.NeedsOwnNode():
 		return rolling(onePod, noPods)
 	case to.PerNode:
-		if unavailable, _ := w.Pace("maxUnavailable"); unavailable.Number > 0 {
+		if unavailable, _ := w.RollingUpdateField("maxUnavailable"); unavailable.Number > 0 {
 			return rolling(noPods, unavailable)
 		}
 		return rolling(noPods, onePod)
 	// A DaemonSet's maxUnavailable counts nodes, and could be all of a few replicas.
-	case to.SurgesByDefault && (p.cannotOverlap(w, w.Kind) || surgeWritten && surge.Number == 0):
+	case to.SurgesByDefault && (cannotOverlap(c, w, w.Kind) || surgeWritten && surge.Number == 0):
 		return rolling(noPods, onePod)
 	case to.SurgesByDefault && surgeWritten:
 		return rolling(surge, noPods)
@@ -46,58 +46,58 @@ func (p *Pass) translateStrategy(w *release.Workload, to *release.Kind) *yamldoc
 }
 
 // cannotOverlap reports whether an old and a new pod must not run together, as they never did under the kind from.
-func (p *Pass) cannotOverlap(w *release.Workload, from *release.Kind) bool {
-	return w.HoldsNode() || !from.SurgesByDefault && slices.ContainsFunc(p.Claims(w), func(c release.Claim) bool { return !c.ManyNodes })
+func cannotOverlap(c *ruleContext, w *release.Workload, from *release.Kind) bool {
+	return w.NeedsOwnNode() || !from.SurgesByDefault && slices.ContainsFunc(c.release.SharedVolumes(w), func(v release.SharedVolume) bool { return !v.MultiNode })
 }
 
 // setStrategies applies the strategy setting.
-func setStrategies(p *Pass) {
-	for _, w := range p.switched {
-		if w.Surges() && p.cannotOverlap(w, w.Rendered) {
-			p.writeStrategy(w, rolling(noPods, onePod)) // a patch has changed the pod since its conversion
+func setStrategies(c *ruleContext) {
+	for _, w := range c.converted {
+		if w.Surges() && cannotOverlap(c, w, w.ChartKind) {
+			writeStrategy(c, w, rolling(noPods, onePod)) // a patch has changed the pod since its conversion
 		}
 	}
-	for _, w := range p.editable {
+	for _, w := range c.managed {
 		if w.Settings.Strategy != (valuesschema.Strategy{}) {
-			p.setStrategy(w)
+			setStrategy(c, w)
 		}
 	}
 }
 
-func (p *Pass) setStrategy(w *release.Workload) {
+func setStrategy(c *ruleContext, w *release.Workload) {
 	origin, _ := w.Settings.Origin("strategy")
 	want := w.Settings.Strategy
-	if problem, remedy := strategyObstacle(w, origin.Aimed() || len(p.editable) == 1); problem != "" {
-		p.decline(origin, problem, remedy)
+	if problem, remedy := strategyObstacle(w, origin.PerWorkload() || len(c.managed) == 1); problem != "" {
+		c.decline(origin, problem, remedy)
 		return
 	}
 	field := "type"
 	if want.Type != w.Kind.OtherStrategy && want.RollingUpdate != (valuesschema.RollingUpdate{}) {
-		field = "rollingUpdate." + pace(w)[0].Key()
+		field = "rollingUpdate." + rollingUpdateFields(w)[0].Key()
 	}
-	if !p.expresses(w, "strategy", "spec."+w.Kind.StrategyKey+"."+field) {
+	if !c.supports(w, "strategy", "spec."+w.Kind.StrategyKey+"."+field) {
 		return
 	}
 	if want.Type == w.Kind.OtherStrategy {
-		p.writeStrategy(w, yamldoc.NewMap().With("type", want.Type))
+		writeStrategy(c, w, yamldoc.NewMap().With("type", want.Type))
 		return
 	}
 	strategy := w.Strategy().Clone()
 	if want.Type != "" || !w.Rolls() {
 		strategy.SetBefore("rollingUpdate", "type", release.RollingUpdate)
 	}
-	for _, entry := range pace(w) {
+	for _, entry := range rollingUpdateFields(w) {
 		strategy.Ensure("rollingUpdate").Set(entry.Key(), entry)
 	}
-	p.writeStrategy(w, strategy)
+	writeStrategy(c, w, strategy)
 }
 
-// pace returns the fields of rollingUpdate to write: those given, and the other
+// rollingUpdateFields returns the fields of rollingUpdate to write: those given, and the other
 // of surge and unavailable where the pair would be invalid.
-func pace(w *release.Workload) []*yamldoc.Node {
+func rollingUpdateFields(w *release.Workload) []*yamldoc.Node {
 	want := w.Settings.Strategy.RollingUpdate
 	surge, unavailable := want.MaxSurge, want.MaxUnavailable
-	haveUnavailable, written := w.Pace("maxUnavailable")
+	haveUnavailable, written := w.RollingUpdateField("maxUnavailable")
 	switch {
 	case surge != nil && unavailable == nil && surge.Number > 0 && w.Kind.PerNode:
 		unavailable = &noPods
@@ -133,9 +133,9 @@ func strategyObstacle(w *release.Workload, meantForIt bool) (problem, remedy str
 	if want.Type == "" && !w.Rolls() && !meantForIt {
 		return "the chart does not want a rolling update for " + w.String(), "set strategy.type to RollingUpdate as well"
 	}
-	for _, entry := range pace(w) {
-		if !slices.Contains(kind.PaceFields, entry.Key()) {
-			return w.String() + " has no rollingUpdate." + entry.Key() + ", which this needs", "set only " + strings.Join(kind.PaceFields, " and ") + ", with maxUnavailable above 0"
+	for _, entry := range rollingUpdateFields(w) {
+		if !slices.Contains(kind.RollingUpdateFields, entry.Key()) {
+			return w.String() + " has no rollingUpdate." + entry.Key() + ", which this needs", "set only " + strings.Join(kind.RollingUpdateFields, " and ") + ", with maxUnavailable above 0"
 		}
 	}
 	if surge, unavailable := want.RollingUpdate.MaxSurge, want.RollingUpdate.MaxUnavailable; surge != nil && unavailable != nil {
@@ -149,17 +149,17 @@ func strategyObstacle(w *release.Workload, meantForIt bool) (problem, remedy str
 	return "", ""
 }
 
-func (p *Pass) writeStrategy(w *release.Workload, strategy *yamldoc.Node) {
+func writeStrategy(c *ruleContext, w *release.Workload, strategy *yamldoc.Node) {
 	if w.Spec().SetBefore("template", w.Kind.StrategyKey, strategy) {
-		p.reportStrategy(w)
+		reportStrategy(c, w)
 	}
 }
 
-func (p *Pass) reportStrategy(w *release.Workload) {
+func reportStrategy(c *ruleContext, w *release.Workload) {
 	strategy := w.Strategy()
 	summary := []string{cmp.Or(strategy.Get("type").Text(), release.RollingUpdate)}
 	for _, entry := range strategy.Get("rollingUpdate").Fields() {
 		summary = append(summary, entry.Key()+" "+entry.Text())
 	}
-	p.report(&finding.StrategySet, w, "spec."+w.Kind.StrategyKey, strings.Join(summary, ", "))
+	c.report(finding.StrategySet, w, "spec."+w.Kind.StrategyKey, strings.Join(summary, ", "))
 }

@@ -8,36 +8,37 @@ import (
 	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
 // isolateTests takes from each test pod the fewest labels that free it from the release's selectors.
-func isolateTests(p *Pass) {
-	tests := filter(p.Hooks, func(w *release.Workload) bool { return w.IsTestPod() && p.Layers.IsolateTests(w.Source) })
+func isolateTests(c *ruleContext) {
+	tests := filter(c.release.Hooks, func(w *release.Workload) bool { return w.IsTestPod() && c.settings.IsolateTests(w.Source) })
 	if len(tests) == 0 {
 		return
 	}
 	// These include selectors that would match only once a label is gone.
-	hazards := map[*release.Workload][]release.Selection{}
-	for _, selection := range p.Selections() {
-		for test := range p.SelectTests(release.Scope{Selector: selection.Loosened(), Namespaces: selection.Namespaces}) {
-			hazards[test] = append(hazards[test], selection)
+	selections := map[*release.Workload][]release.Selection{}
+	for _, selection := range c.release.Selections() {
+		for test := range c.release.SelectTests(release.Scope{Selector: selection.WithoutNegations(), Namespaces: selection.Namespaces}) {
+			selections[test] = append(selections[test], selection)
 		}
 	}
-	if len(hazards) == 0 {
+	if len(selections) == 0 {
 		return
 	}
-	needs := p.testNeeds(tests)
+	needs := labelRequirements(c, tests)
 	for _, test := range tests {
-		p.isolate(test, hazards[test], needs[test])
+		isolate(c, test, selections[test], needs[test])
 	}
 }
 
-func (p *Pass) isolate(test *release.Workload, hazards []release.Selection, needs *needs) {
+func isolate(c *ruleContext, test *release.Workload, selections []release.Selection, needs *needs) {
 	var removed []string
 	for {
-		keys := bestRemoval(test, hazards, needs)
+		keys := labelsToRemove(test, selections, needs)
 		if len(keys) == 0 {
 			break
 		}
@@ -48,11 +49,11 @@ func (p *Pass) isolate(test *release.Workload, hazards []release.Selection, need
 	field := test.PodField("metadata", "labels")
 	if len(removed) > 0 {
 		test.Template().Get("metadata").Prune("labels")
-		p.report(&finding.TestIsolated, test, field, spelling.List(removed))
+		c.report(finding.TestIsolated, test, field, spelling.List(removed))
 	}
-	for _, hazard := range hazards {
-		if hazard.Matches(test) {
-			p.report(&finding.TestConflict, test, field, hazard, needs.reason(hazard))
+	for _, selection := range selections {
+		if selection.Matches(test) {
+			c.report(finding.TestConflict, test, field, selection, needs.reason(selection))
 		}
 	}
 }
@@ -60,14 +61,14 @@ func (p *Pass) isolate(test *release.Workload, hazards []release.Selection, need
 // mostLabelsTried bounds the exhaustive search. A pod with more is freed in several rounds.
 const mostLabelsTried = 10
 
-// bestRemoval returns the labels whose loss frees the pod from the most selectors, and among those the fewest.
-func bestRemoval(test *release.Workload, hazards []release.Selection, needs *needs) []string {
-	keys := removableLabels(test, hazards, needs)
-	type score struct{ caught, removed, unselected int }
+// labelsToRemove returns the labels whose loss frees the pod from the most selectors, and among those the fewest.
+func labelsToRemove(test *release.Workload, selections []release.Selection, needs *needs) []string {
+	keys := removableLabels(test, selections, needs)
+	type score struct{ matched, removed, unselected int }
 	var bestKeys []string
-	best := score{caught: countMatches(hazards, test)}
+	best := score{matched: countMatches(selections, test)}
 	for subset := uint(1); subset < 1<<len(keys); subset++ {
-		if best.caught == 0 && bits.OnesCount(subset) > best.removed {
+		if best.matched == 0 && bits.OnesCount(subset) > best.removed {
 			continue
 		}
 		labels, without := maps.Clone(test.Labels()), []string(nil)
@@ -81,8 +82,8 @@ func bestRemoval(test *release.Workload, hazards []release.Selection, needs *nee
 		if !needs.metBy(pod) {
 			continue
 		}
-		s := score{countMatches(hazards, pod), len(without), len(needs.wished) - countMatches(needs.wished, pod)}
-		if cmp.Or(s.caught-best.caught, s.removed-best.removed, s.unselected-best.unselected) < 0 {
+		s := score{countMatches(selections, pod), len(without), len(needs.egress) - countMatches(needs.egress, pod)}
+		if cmp.Or(s.matched-best.matched, s.removed-best.removed, s.unselected-best.unselected) < 0 {
 			best, bestKeys = s, without
 		}
 	}
@@ -99,11 +100,11 @@ func countMatches[S interface{ Matches(*release.Workload) bool }](selectors []S,
 }
 
 // removableLabels lists the labels that some matching selector reads, those to give up first at the front.
-func removableLabels(test *release.Workload, hazards []release.Selection, needs *needs) []string {
+func removableLabels(test *release.Workload, selections []release.Selection, needs *needs) []string {
 	readers := map[string]int{}
-	for _, hazard := range hazards {
-		for _, requirement := range hazard.Requirements() {
-			if _, has := test.Labels()[requirement.Key]; has && !needs.reads(requirement.Key) && hazard.Matches(test) {
+	for _, selection := range selections {
+		for _, requirement := range selection.Requirements() {
+			if _, has := test.Labels()[requirement.Key]; has && !needs.reads(requirement.Key) && selection.Matches(test) {
 				readers[requirement.Key]++
 			}
 		}
@@ -121,4 +122,18 @@ func removableLabels(test *release.Workload, hazards []release.Selection, needs 
 	keys = keys[:min(len(keys), mostLabelsTried)]
 	slices.SortStableFunc(keys, func(a, b string) int { return namesRelease(a) - namesRelease(b) })
 	return keys
+}
+
+// IsolateHooks returns the hooks, in order, with their test pods freed from the selectors in a manifest
+// that is already reshaped. Helm 3 shows a post-renderer no hooks.
+func IsolateHooks(manifest string, hooks []string, values settings.Values) ([]string, finding.List) {
+	input := Input{Manifests: [][]byte{[]byte(manifest)}, Values: values, Mode: testsOnly}
+	for _, hook := range hooks {
+		input.Manifests = append(input.Manifests, []byte(hook))
+	}
+	result, isolated := Run(input), make([]string, len(hooks))
+	for i := range hooks {
+		isolated[i] = string(result.Release.Bytes(i + 1))
+	}
+	return isolated, result.Findings
 }

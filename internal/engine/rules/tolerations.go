@@ -8,20 +8,20 @@ import (
 )
 
 // dropCordonTolerations lets a drain move the pods of a former DaemonSet.
-func dropCordonTolerations(p *Pass) {
-	for _, w := range p.editable {
+func dropCordonTolerations(c *ruleContext) {
+	for _, w := range c.managed {
 		tolerations, field := w.PodSpec().Get("tolerations"), w.PodField("spec", "tolerations")
-		if !w.Converted() || !w.Rendered.PerNode || p.Accepts(&finding.CordonTolerated, w) ||
-			!slices.ContainsFunc(tolerations.Items(), release.ToleratesCordon) {
+		if !wasDaemonSet(w) || c.allows(finding.CordonTolerated, w) ||
+			!slices.ContainsFunc(tolerations.Items(), release.CordonTaint.ToleratedBy) {
 			continue
 		}
 		// The nodes that it is pinned to may be tainted, and it would then run nowhere.
-		if w.Pinned() {
-			p.report(&finding.CordonTolerated, w, field)
+		if w.SelectsNodes() {
+			c.report(finding.CordonTolerated, w, field)
 			continue
 		}
-		tolerations.DeleteFunc(release.ToleratesCordon)
+		tolerations.DeleteFunc(release.CordonTaint.ToleratedBy)
 		w.PodSpec().Prune("tolerations")
-		p.report(&finding.TolerationsRemoved, w, field)
+		c.report(finding.TolerationsRemoved, w, field)
 	}
 }

@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"strings"
@@ -11,62 +12,43 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
-// Arguments are Helm's flags for values.
-type Arguments struct {
-	Files, Set, SetString, SetJSON, SetFile, SetLiteral []string
-}
+// Arguments are Helm's flags for values, as the post-renderer takes them.
+type Arguments struct{ Files, Set, SetString, SetJSON []string }
 
 // Values merges the arguments in Helm's order. A file is a local path, or "-" for stdin.
-func (a Arguments) Values() (map[string]any, error) {
-	values, faults := a.read()
-	return values.Tree, finding.Fail(faults)
-}
-
-// ForFilter is Values for the filter itself, which passes nothing on to a
-// chart: a --set outside the settings' keys can only be a mistake.
-func (a Arguments) ForFilter() Values {
-	values, faults := a.read()
-	for _, source := range values.sources {
-		if source.text == nil {
-			faults = append(faults, strayKeys(source)...)
-		}
-	}
-	values.faults = faults
-	return values
-}
-
-func (a Arguments) read() (Values, []finding.Finding) {
+// Nothing is passed on to a chart, so a --set outside the settings' keys is a mistake.
+func (a Arguments) Values() Values {
 	values := Values{Tree: map[string]any{}}
-	var faults []finding.Finding
+	fault := func(place string, err error, remedy string) {
+		values.faults = append(values.faults, finding.BadSetting.Fault(place, "", err.Error(), remedy))
+	}
 	for _, name := range a.Files {
 		text, err := readFile(name)
 		if err != nil {
-			faults = append(faults, finding.BadSetting.Fault(name, "", err.Error(), "give the path of a values file, as seen from where Helm runs"))
+			fault(name, err, "give the path of a values file, as seen from where Helm runs")
 			continue
 		}
 		tree, err := ParseValues(text)
 		if err != nil {
-			faults = append(faults, finding.BadSetting.Fault(name, "", err.Error(), "a values file is a YAML map, in UTF-8 or in UTF-16 with a byte-order mark, indented with spaces"))
+			fault(name, err, "a values file is a YAML map, in UTF-8 or in UTF-16 with a byte-order mark, indented with spaces")
 			continue
 		}
 		values.Tree = Merge(values.Tree, tree)
 		// Parsed again on demand, since --set edits the merged tree in place.
 		values.sources = append(values.sources, source{name: name, text: text})
 	}
+	given := map[string][]string{"set": a.Set, "set-string": a.SetString, "set-json": a.SetJSON}
 	for _, flag := range SetFlags {
-		for _, text := range flag.given(a) {
-			if err := flag.Assign(text, values.Tree, readFile); err != nil {
-				faults = append(faults, finding.BadSetting.Fault("--"+flag.Name, "", err.Error(), "write it as Helm takes it, such as --set reshape.kind=DaemonSet"))
+		for _, text := range given[flag.Name] {
+			alone := source{name: "--" + flag.Name, tree: map[string]any{}}
+			if err := cmp.Or(flag.Assign(text, values.Tree, nil), flag.Assign(text, alone.tree, nil)); err != nil {
+				fault(alone.name, err, "write it as Helm takes it, such as --set reshape.kind=DaemonSet")
 				continue
 			}
-			// Only its keys are needed, and standard input cannot be read twice.
-			alone := map[string]any{}
-			if flag.Assign(text, alone, func(string) ([]byte, error) { return nil, nil }) == nil {
-				values.sources = append(values.sources, source{name: "--" + flag.Name, tree: alone})
-			}
+			values.sources, values.faults = append(values.sources, alone), append(values.faults, strayKeys(alone)...)
 		}
 	}
-	return values, faults
+	return values
 }
 
 func readFile(name string) ([]byte, error) {

@@ -18,10 +18,8 @@ type Resolved struct {
 	Levels []Level // weakest first
 }
 
-// Skipped reports whether the workload is to be left alone.
 func (r *Resolved) Skipped() bool { return r.Skip != nil && *r.Skip }
 
-// Allows reports whether the user accepts a finding.
 func (r *Resolved) Allows(id string) bool {
 	return slices.Contains(r.Allow, valuesschema.FindingID(id))
 }
@@ -79,8 +77,8 @@ func combine(levels []Level) *Resolved {
 	return resolved
 }
 
-// disagreements lists the fields on which two equally exact entries differ, unless a more exact one decides.
-func disagreements(subject *Subject, levels []Level) (faults []finding.Finding) {
+// conflicts lists the fields on which two equally exact entries differ, unless a more exact one decides.
+func conflicts(subject *Subject, levels []Level) (faults []finding.Finding) {
 	if len(levels) < 2 {
 		return nil
 	}
@@ -90,7 +88,7 @@ func disagreements(subject *Subject, levels []Level) (faults []finding.Finding) 
 	}
 	claims := map[string]claim{}
 	for _, level := range slices.Backward(levels) {
-		stated := statements(level.Workload)
+		stated := fieldValues(level.Workload)
 		for _, field := range sortedKeys(stated) {
 			if other, taken := claims[field]; !taken {
 				claims[field] = claim{level, stated[field]}
@@ -104,8 +102,8 @@ func disagreements(subject *Subject, levels []Level) (faults []finding.Finding) 
 	return faults
 }
 
-// statements flattens settings to one value for each field.
-func statements(w *valuesschema.Workload) map[string]string {
+// fieldValues flattens settings to one value for each field.
+func fieldValues(w *valuesschema.Workload) map[string]string {
 	stated := map[string]string{}
 	for _, leaf := range leaves() {
 		field, value := yamldoc.JoinPath(leaf.path...), leaf.in(w)

@@ -91,7 +91,6 @@ func scopeOf(source string) string {
 // Covers reports whether the layer speaks for objects from a template.
 func (l *Layer) Covers(source string) bool { return strings.HasPrefix(source, l.scope) }
 
-// IsolateTests reports whether tests are isolated for objects from a template.
 func (ls Layers) IsolateTests(source string) bool {
 	for _, layer := range slices.Backward(ls) {
 		if layer.Tests.Isolate != nil && layer.Covers(source) {
@@ -117,11 +116,10 @@ type Origin struct {
 // At returns the origin of a path below the settings' key.
 func (l *Layer) At(path ...string) Origin { return Origin{l, path} }
 
-// Below returns the origin of a path below this one.
 func (o Origin) Below(path ...string) Origin { return Origin{o.layer, slices.Concat(o.path, path)} }
 
-// Aimed reports whether it is in an entry under `workloads`, and so not meant for all.
-func (o Origin) Aimed() bool { return len(o.path) > 0 && o.path[0] == workloadsKey }
+// PerWorkload reports whether it is in an entry under `workloads`, and so not meant for all.
+func (o Origin) PerWorkload() bool { return len(o.path) > 0 && o.path[0] == workloadsKey }
 
 // ID is equal for equal origins.
 func (o Origin) ID() string { return o.layer.scope + o.String() }

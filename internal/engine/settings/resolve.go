@@ -84,11 +84,11 @@ func (r *resolver) addLayer(layer *Layer) {
 	}
 	entries := r.matchEntries(layer, covered)
 	for _, i := range covered {
-		if r.subjects[i].OnlyPod {
+		if r.subjects[i].OverridesOnly {
 			r.addOverrides(i, entries[i])
 		}
 	}
-	covered = slices.DeleteFunc(covered, func(i int) bool { return r.subjects[i].OnlyPod })
+	covered = slices.DeleteFunc(covered, func(i int) bool { return r.subjects[i].OverridesOnly })
 	r.faults = append(r.faults, checkGlob(layer.Service.Name, layer.At("service", "name"))...)
 
 	forAll := layer.Workload
@@ -133,7 +133,7 @@ func (r *resolver) matchEntries(layer *Layer, covered []int) map[int][]Level {
 		}
 		for _, i := range pool {
 			subject := r.subjects[i]
-			if len(faults) == 0 && layer.Covers(subject.Source) && matcher.Matches(subject) && (!subject.OnlyPod || matcher.kind != nil) {
+			if len(faults) == 0 && layer.Covers(subject.Source) && matcher.Matches(subject) && (!subject.OverridesOnly || matcher.kind != nil) {
 				matched[i], found = append(matched[i], Level{&entry.Workload, origin, rank}), true
 			}
 		}
@@ -143,7 +143,7 @@ func (r *resolver) matchEntries(layer *Layer, covered []int) map[int][]Level {
 	}
 	for _, i := range covered {
 		slices.SortStableFunc(matched[i], func(a, b Level) int { return a.rank - b.rank })
-		r.faults = append(r.faults, disagreements(r.subjects[i], matched[i])...)
+		r.faults = append(r.faults, conflicts(r.subjects[i], matched[i])...)
 	}
 	return matched
 }
@@ -156,7 +156,7 @@ func (r *resolver) suggestWorkload(key string, covered []int) string {
 	}
 	var names, full []string
 	for _, i := range covered {
-		if r.subjects[i].OnlyPod && r.subjects[i].Name == key {
+		if r.subjects[i].OverridesOnly && r.subjects[i].Name == key {
 			return "write its kind too: " + r.subjects[i].String()
 		}
 		names, full = append(names, r.subjects[i].Name), append(full, r.subjects[i].String())

@@ -13,18 +13,17 @@ type SetFlag struct {
 	Name string
 	// Assign writes the flag's text into values. read gives the content of a file that it names.
 	Assign assign
-	given  func(Arguments) []string
 }
 
 type assign func(text string, into map[string]any, read func(name string) ([]byte, error)) error
 
 // SetFlags are in the order in which Helm applies them, after the values files.
 var SetFlags = []SetFlag{
-	{"set-json", readsNoFile(parseJSON), func(a Arguments) []string { return a.SetJSON }},
-	{"set", readsNoFile(strvals.ParseInto), func(a Arguments) []string { return a.Set }},
-	{"set-string", readsNoFile(strvals.ParseIntoString), func(a Arguments) []string { return a.SetString }},
-	{"set-file", parseFile, func(a Arguments) []string { return a.SetFile }},
-	{"set-literal", readsNoFile(strvals.ParseLiteralInto), func(a Arguments) []string { return a.SetLiteral }},
+	{"set-json", readsNoFile(parseJSON)},
+	{"set", readsNoFile(strvals.ParseInto)},
+	{"set-string", readsNoFile(strvals.ParseIntoString)},
+	{"set-file", parseFile},
+	{"set-literal", readsNoFile(strvals.ParseLiteralInto)},
 }
 
 func readsNoFile(parse func(string, map[string]any) error) assign {

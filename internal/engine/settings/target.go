@@ -22,8 +22,8 @@ type Subject struct {
 	Source          string
 	// Primary marks a workload that the chart rendered as a Deployment or DaemonSet.
 	Primary bool
-	// OnlyPod marks a Job or the like. It takes only pod overrides, and only from an entry that names its kind.
-	OnlyPod bool
+	// OverridesOnly marks a Job or the like. It takes only pod overrides, and only from an entry that names its kind.
+	OverridesOnly bool
 }
 
 func (s *Subject) String() string { return s.Kinds[len(s.Kinds)-1] + "/" + s.Name }
@@ -95,7 +95,6 @@ func keyMatcher(key string, origin Origin) (*Matcher, []finding.Finding) {
 	return matcher, checkGlob(glob, origin)
 }
 
-// MatchGlob reports whether a name fits a shell pattern.
 func MatchGlob(glob, name string) bool {
 	matched, _ := path.Match(glob, name)
 	return matched
@@ -108,10 +107,8 @@ func checkGlob(glob string, origin Origin) []finding.Finding {
 	return nil
 }
 
-// MatchesKind reports whether subjects of a kind can match.
 func (m *Matcher) MatchesKind(kind string) bool { return m.kind == nil || m.kind(kind) }
 
-// Matches reports whether the subject is one of those picked.
 func (m *Matcher) Matches(s *Subject) bool {
 	fits := func(test func(string) bool, text string) bool { return test == nil || test(text) }
 	selects := func(selector labels.Selector, key string) bool {

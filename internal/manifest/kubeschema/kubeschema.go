@@ -2,7 +2,7 @@
 // types, and the keys by which their lists merge.
 //
 // It reads a table made from k8s.io/api, because linking those types would
-// cost the filter more start-up time than a small release takes to process.
+// cost the post-renderer more start-up time than a small release takes to process.
 package kubeschema
 
 import (

@@ -58,7 +58,6 @@ func (s span) known() bool { return s.end > 0 }
 
 type comments struct{ above, beside string }
 
-// Type returns the node's type.
 func (n *Node) Type() Type {
 	if n == nil {
 		return Null
@@ -126,7 +125,6 @@ func (n *Node) childrenOf(t Type) []*Node {
 	return n.children
 }
 
-// Len returns the number of entries in a map or list.
 func (n *Node) Len() int {
 	if n == nil {
 		return 0
@@ -142,10 +140,8 @@ func (n *Node) Text() string {
 	return n.text
 }
 
-// IsTrue reports whether the node is the boolean true.
 func (n *Node) IsTrue() bool { return n.Type() == Bool && n.text == "true" }
 
-// Int returns the node's value if it is a whole number.
 func (n *Node) Int() (int, bool) {
 	if n.Type() != Number {
 		return 0, false
@@ -170,7 +166,6 @@ func (n *Node) number() any {
 	return value
 }
 
-// Strings returns the text of each item of a list.
 func (n *Node) Strings() []string {
 	var texts []string
 	for _, item := range n.Items() {
@@ -179,7 +174,6 @@ func (n *Node) Strings() []string {
 	return texts
 }
 
-// StringMap returns the text of each entry of a map.
 func (n *Node) StringMap() map[string]string {
 	texts := make(map[string]string, n.Len())
 	for _, field := range n.Fields() {

@@ -33,7 +33,6 @@ type Document struct {
 // It is never known for a list of objects.
 func (d *Document) Kind() string { return d.kind }
 
-// Mentions reports whether the document's text holds a string.
 func (d *Document) Mentions(text string) bool { return bytes.Contains(d.body, []byte(text)) }
 
 // Root returns the document's value, or nil until Stream.Parse has chosen it.

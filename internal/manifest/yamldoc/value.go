@@ -9,7 +9,6 @@ import (
 	"strconv"
 )
 
-// NewMap returns an empty map.
 func NewMap() *Node { return &Node{typ: Map} }
 
 // From builds a node from another node, which it copies, or from plain Go
@@ -95,7 +94,6 @@ func (n *Node) Value() any {
 	}
 }
 
-// MarshalJSON implements json.Marshaler.
 func (n *Node) MarshalJSON() ([]byte, error) { return json.Marshal(n.Value()) }
 
 // UnmarshalJSON implements json.Unmarshaler, and keeps key order.

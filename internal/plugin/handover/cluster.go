@@ -8,10 +8,13 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 )
 
 // The names under which the API server records who set a field.
@@ -20,13 +23,9 @@ const (
 	ownManager  = "helm-reshape"
 )
 
-func (r *Release) resourceOf(o object) dynamic.ResourceInterface {
-	return r.Dynamic.Resource(versionOf(o.Node).GroupVersion().WithResource(lingering[o.GroupKind].name)).Namespace(o.namespace)
-}
-
 // liveWorkload returns nil if the workload does not exist.
-func (r *Release) liveWorkload(ctx context.Context, o object) (*workload, error) {
-	live, err := r.resourceOf(o).Get(ctx, o.name, metav1.GetOptions{})
+func (r *Release) liveWorkload(ctx context.Context, o *release.Object) (*workload, error) {
+	live, err := r.Resource(o).Get(ctx, o.Name(), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -38,29 +37,29 @@ func (r *Release) liveWorkload(ctx context.Context, o object) (*workload, error)
 
 // update changes an object just as the revision's Helm would. Any other way leaves a field that a later
 // rollback does not undo, or that a later server-side apply conflicts with.
-func (r *Release) update(ctx context.Context, p *plan, from, to object) error {
+func (r *Release) update(ctx context.Context, p *plan, from, to *release.Object) error {
 	stored, err := r.Store.Get(ctx, r.Name, p.mark.Revision)
 	if err != nil {
 		return err
 	}
-	live, err := r.resourceOf(to).Get(ctx, to.name, metav1.GetOptions{})
+	live, err := r.Resource(to).Get(ctx, to.Name(), metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
-	to = to.detached()
-	metadata := to.Get("metadata")
+	to = to.Detached()
+	metadata := to.Node.Get("metadata")
 	metadata.Set("uid", string(live.GetUID())) // An apply would otherwise revive what an uninstall has just deleted.
 	metadata.Ensure("labels").Set("app.kubernetes.io/managed-by", "Helm")
-	metadata.Ensure("annotations").With("meta.helm.sh/release-name", r.Name).Set("meta.helm.sh/release-namespace", r.Namespace)
+	metadata.Ensure("annotations").With(cluster.ReleaseNameAnnotation, r.Name).Set(cluster.ReleaseNamespaceAnnotation, r.Namespace)
 
 	patchType, options := types.ApplyPatchType, metav1.PatchOptions{FieldManager: helmManager, Force: new(true)}
-	patch, err := to.MarshalJSON()
+	patch, err := to.Node.MarshalJSON()
 	if stored.ApplyMethod != "ssa" {
 		patchType, options.Force = types.StrategicMergePatchType, nil
 		patch, err = threeWayPatch(from, to, live)
 	}
 	if err == nil {
-		_, err = r.resourceOf(to).Patch(ctx, to.name, patchType, patch, options)
+		_, err = r.Resource(to).Patch(ctx, to.Name(), patchType, patch, options)
 	}
 	if err != nil {
 		return fmt.Errorf("updating %s: %w", to, err)
@@ -68,14 +67,14 @@ func (r *Release) update(ctx context.Context, p *plan, from, to object) error {
 	return nil
 }
 
-func threeWayPatch(from, to object, live json.Marshaler) ([]byte, error) {
-	typed, err := scheme.Scheme.New(versionOf(to.Node))
+func threeWayPatch(from, to *release.Object, live json.Marshaler) ([]byte, error) {
+	typed, err := scheme.Scheme.New(schema.FromAPIVersionAndKind(to.APIVersion(), to.Kind()))
 	if err != nil {
 		return nil, err
 	}
 	mergeKeys, keysErr := strategicpatch.NewPatchMetaFromStruct(typed)
-	original, fromErr := from.MarshalJSON()
-	modified, toErr := to.MarshalJSON()
+	original, fromErr := from.Node.MarshalJSON()
+	modified, toErr := to.Node.MarshalJSON()
 	current, liveErr := live.MarshalJSON()
 	if err := errors.Join(keysErr, fromErr, toErr, liveErr); err != nil {
 		return nil, err
@@ -84,9 +83,9 @@ func threeWayPatch(from, to object, live json.Marshaler) ([]byte, error) {
 }
 
 // scale sets the replicas of a workload whose manifest leaves them to an autoscaler, and as that would.
-func (r *Release) scale(ctx context.Context, o object, replicas int) error {
+func (r *Release) scale(ctx context.Context, o *release.Object, replicas int) error {
 	patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)
-	_, err := r.resourceOf(o).Patch(ctx, o.name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: ownManager}, "scale")
+	_, err := r.Resource(o).Patch(ctx, o.Name(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: ownManager}, "scale")
 	if err != nil {
 		return fmt.Errorf("scaling %s: %w", o, err)
 	}
@@ -94,10 +93,10 @@ func (r *Release) scale(ctx context.Context, o object, replicas int) error {
 }
 
 // remove deletes an object, unless Helm would keep it.
-func (r *Release) remove(ctx context.Context, o object) error {
-	live, err := r.resourceOf(o).Get(ctx, o.name, metav1.GetOptions{})
+func (r *Release) remove(ctx context.Context, o *release.Object) error {
+	live, err := r.Resource(o).Get(ctx, o.Name(), metav1.GetOptions{})
 	if err == nil && !isKept(live) {
-		err = r.resourceOf(o).Delete(ctx, o.name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+		err = r.Resource(o).Delete(ctx, o.Name(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("deleting %s: %w", o, err)

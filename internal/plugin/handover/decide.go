@@ -80,17 +80,17 @@ func (p *pacer) next(v view, now time.Time) step {
 	switch {
 	case len(v.newPods)-len(stuck) > v.available():
 		return step{waitsFor: "new pods to be ready"}
-	case !overQuota && (len(stuck) == 0 || len(v.newPods) < v.new.size() && !v.new.kind().NamesPods):
+	case !overQuota && (len(stuck) == 0 || len(v.newPods) < v.new.size() && !v.new.kind().HasOrdinals):
 		return step{waitsFor: "new pods to be created"}
 	case v.available() < p.replacedAt && now.Sub(p.lastLeft) < schedulerPatience:
 		return step{blocked: true, waitsFor: "a new pod to replace the retired one"}
 	}
-	victim := p.inTheWay(v, stuck, overQuota)
+	victim := p.blockingPod(v, stuck, overQuota)
 	if victim == nil || !p.canSpare(v, victim) {
 		return step{blocked: true, waitsFor: "room for a new pod"}
 	}
 	if isReady(victim) && count(v.oldPods, isReady)+v.available() == 1 && !p.allowDowntime {
-		return step{refusal: fmt.Errorf("%s: %w", p.old, errOnlyPod)}
+		return step{refusal: fmt.Errorf("%s: %w", p.Old, errOnlyPod)}
 	}
 	p.replacedAt, p.lastLeft = v.available()+1, now
 	return step{blocked: true, retire: victim, waitsFor: "a new pod to replace the retired one"}
@@ -101,14 +101,14 @@ func (p *pacer) canSpare(v view, victim *corev1.Pod) bool {
 	if !isReady(victim) {
 		return true
 	}
-	if p.unbridged != "" { // The new pods get no traffic yet.
+	if p.Unbridged != "" { // The new pods get no traffic yet.
 		return p.allowDowntime || count(v.oldPods, isReady) >= max(2, min(p.mark.Serving, p.wanted(v)))
 	}
 	return count(v.oldPods, isReady)+v.available() >= min(p.mark.Serving, p.wanted(v))
 }
 
-// inTheWay returns the old pod to retire so that a stuck one can start, or nil if none would help.
-func (p *pacer) inTheWay(v view, stuck []*corev1.Pod, overQuota bool) *corev1.Pod {
+// blockingPod returns the old pod to retire so that a stuck one can start, or nil if none would help.
+func (p *pacer) blockingPod(v view, stuck []*corev1.Pod, overQuota bool) *corev1.Pod {
 	stuck = slices.DeleteFunc(stuck, func(pod *corev1.Pod) bool { return !lacksRoom(unschedulable(pod)) })
 	wantedNodes := map[string]bool{}
 	for _, pod := range stuck {
@@ -130,7 +130,7 @@ func (p *pacer) inTheWay(v view, stuck []*corev1.Pod, overQuota bool) *corev1.Po
 	if len(candidates) == 0 {
 		return nil
 	}
-	if v.old.kind().NamesPods {
+	if v.old.kind().HasOrdinals {
 		return slices.MaxFunc(scheduled, func(a, b *corev1.Pod) int { return cmp.Compare(ordinal(a), ordinal(b)) })
 	}
 	if i := slices.IndexFunc(candidates, func(pod *corev1.Pod) bool { return !isReady(pod) }); i >= 0 {

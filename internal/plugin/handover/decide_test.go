@@ -111,7 +111,7 @@ func TestNextStep(t *testing.T) {
 		{"not where no old pod is", 2, "Deployment ready@a ready@b", "DaemonSet ready@a ready@b ports@c", nil, "wait"},
 		{"not when one is missing already", 3, "Deployment ready@b ready@c", "DaemonSet ports@a ports@b ports@c", nil, "wait"},
 		{"not while one is leaving", 4, "DaemonSet ready@b ready@c ready@d", "Deployment ports ports", func(_ *pacer, v *view) { v.terminating = 1 }, "wait"},
-		{"not for pods that get no traffic yet", 2, "Deployment ready@b", "DaemonSet ready@a ports@b", func(p *pacer, _ *view) { p.unbridged = "web" }, "wait"},
+		{"not for pods that get no traffic yet", 2, "Deployment ready@b", "DaemonSet ready@a ports@b", func(p *pacer, _ *view) { p.Unbridged = "web" }, "wait"},
 
 		{"the only pod", 1, "Deployment ready@a", "DaemonSet ports@a", nil, "refuse"},
 		{"the only pod, with consent", 1, "Deployment ready@a", "DaemonSet ports@a", func(p *pacer, _ *view) { p.allowDowntime = true }, "retire on a"},

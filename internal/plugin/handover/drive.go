@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 )
 
 // errOvertaken says that the release is no longer this run's to finish, or to take back.
@@ -31,8 +35,12 @@ type driver struct {
 func (r *Release) newDriver(ctx context.Context, pl *plan, o options) (*driver, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	d := &driver{Release: r, plan: pl, timeout: o.timeout, changed: make(chan struct{}, 1), applied: map[*pair]bool{}, emptied: map[*pair]bool{}}
-	nodes := r.lazyNodes(ctx)
-	admits := func(pod *corev1.PodSpec, node string) bool { return nodes().admits(pod, node) }
+	// A handover with room never needs the nodes. One that is not known gets the benefit of the doubt.
+	readNodes := sync.OnceValues(func() (*release.Cluster, error) { return r.Read(ctx, nil, cluster.Reader.Nodes) })
+	admits := func(pod *corev1.PodSpec, name string) bool {
+		live, err := readNodes()
+		return err != nil || live.Node(name) == nil || live.Node(name).Admits(cluster.Pod(&corev1.Pod{Spec: *pod}))
+	}
 	for _, p := range pl.pairs {
 		w, err := r.watch(ctx, p, d.changed)
 		if err != nil {
@@ -173,7 +181,7 @@ func (d *driver) advance(ctx context.Context, views []view, last bool) (bool, er
 	// One pair's spare old pods may hold the room that another pair needs.
 	if slices.ContainsFunc(steps, func(s step) bool { return s.blocked }) {
 		for i, p := range d.plan.pairs {
-			if steps[i].done && p.unbridged == "" {
+			if steps[i].done && p.Unbridged == "" {
 				if err := d.emptyOnce(ctx, p); err != nil {
 					return false, err
 				}

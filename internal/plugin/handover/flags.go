@@ -63,7 +63,7 @@ func (p *plan) hooksHaveRun(command string) bool {
 		if len(marked) == 0 {
 			return false
 		}
-		if m, _ := marked[0].mark(); m.Digest != p.mark.Digest || m.Target != p.mark.Target {
+		if m, _ := markOf(marked[0]); m.Digest != p.mark.Digest || m.Target != p.mark.Target {
 			return false
 		}
 		if attempt.Status == storage.Deployed || attempt.Status == storage.Superseded {

@@ -1,7 +1,7 @@
 // Package handover switches the kind of a release's workloads while their Services keep serving.
 //
 // Helm would delete the old workload as soon as it had created the new one. So the revision that it
-// applies is an overlap, which holds both (overlap.go). The plugin watches the new pods (watch.go), retires
+// applies is an overlap, which holds both (package overlap, and hold.go). The plugin watches the new pods (watch.go), retires
 // old ones that are in their way (decide.go, retire.go), and at last deletes the old workload and rewrites
 // the stored revision to what the chart rendered (drive.go). Going back after a failure is a rollback with
 // a handover of its own (rollback.go). All state is one annotation (mark.go), so any run can be repeated.
@@ -11,22 +11,18 @@ import (
 	"context"
 	"io"
 
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
-
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
 // Release is a Helm release, with the means to change it.
 type Release struct {
-	Name, Namespace string
-	Helm            helmcli.Helm
-	Store           *storage.Store
-	Client          kubernetes.Interface
-	Dynamic         dynamic.Interface
-	Stdin           io.Reader
-	Stdout, Stderr  io.Writer
+	cluster.Reader
+	Helm           helmcli.Helm
+	Store          *storage.Store
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
 
 	display *progress
 }
@@ -51,7 +47,7 @@ func (r *Release) begin(ctx context.Context, o options) (history, error) {
 	if err := r.checkAbandoned(ctx, unfinished); err != nil {
 		return nil, err
 	}
-	m, _ := unfinished[0].mark()
+	m, _ := markOf(unfinished[0])
 	r.progress().say("The handover of revision %d was interrupted; taking it over.", m.Revision)
 	if err := r.restoreOriginal(ctx, m.Target); err != nil {
 		return nil, err

@@ -16,13 +16,13 @@ type helmRun struct {
 	err  error
 	// stdout is held back, since Helm may announce success long before it is true.
 	stdout bytes.Buffer
-	stderr mutable
+	stderr mutingWriter
 	cancel context.CancelFunc
 }
 
 func (r *Release) startHelm(ctx context.Context, args helmcli.Args, postRender helmcli.PostRender) *helmRun {
 	ctx, cancel := context.WithCancel(ctx)
-	run := &helmRun{done: make(chan struct{}), stderr: mutable{out: r.progress()}, cancel: cancel}
+	run := &helmRun{done: make(chan struct{}), stderr: mutingWriter{out: r.progress()}, cancel: cancel}
 	go func() {
 		defer close(run.done)
 		defer cancel()
@@ -46,13 +46,13 @@ func (h *helmRun) stop() {
 	<-h.done
 }
 
-// mutable is the stderr of a Helm that may be stopped on purpose. Its complaint would hide the real reason.
-type mutable struct {
+// mutingWriter is the stderr of a Helm that may be stopped on purpose. Its complaint would hide the real reason.
+type mutingWriter struct {
 	out   io.Writer
 	muted atomic.Bool
 }
 
-func (m *mutable) Write(text []byte) (int, error) {
+func (m *mutingWriter) Write(text []byte) (int, error) {
 	if m.muted.Load() {
 		return len(text), nil
 	}

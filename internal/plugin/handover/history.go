@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/client-go/util/retry"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
@@ -18,15 +19,17 @@ type revision struct {
 }
 
 // manifest returns a fresh copy, which the caller may edit.
-func (r revision) manifest() *manifest { return readManifest([]byte(r.Manifest), r.namespace) }
+func (r revision) manifest() *release.Release {
+	return release.ReadStored([]byte(r.Manifest), r.namespace)
+}
 
 // marked returns the old workloads, if the revision is a handover that has not finished.
-func (r revision) marked() []object {
+func (r revision) marked() []*release.Workload {
 	if !mentionsMark(r.Manifest) {
 		return nil
 	}
-	return slices.DeleteFunc(r.manifest().objects, func(o object) bool {
-		m, found := o.mark()
+	return slices.DeleteFunc(r.manifest().Workloads, func(w *release.Workload) bool {
+		m, found := markOf(w)
 		return !found || m.Revision != r.Revision
 	})
 }
@@ -39,7 +42,7 @@ func (h history) origin() revision { return h[0] }
 func (h history) last() revision   { return h[len(h)-1] }
 
 // unfinished returns the old workloads of the newest handover that has not finished.
-func (h history) unfinished() []object {
+func (h history) unfinished() []*release.Workload {
 	for _, r := range slices.Backward(h) {
 		if marked := r.marked(); len(marked) > 0 {
 			return marked
@@ -63,7 +66,7 @@ func (r *Release) readHistory(ctx context.Context) (history, error) {
 	}
 	first := current.Revision
 	if marked := (revision{current, r.Namespace}).marked(); len(marked) > 0 {
-		m, _ := marked[0].mark()
+		m, _ := markOf(marked[0])
 		first = m.Origin
 	}
 	var h history

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordination "k8s.io/client-go/applyconfigurations/coordination/v1"
 	meta "k8s.io/client-go/applyconfigurations/meta/v1"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 )
 
 // A run renews a Lease, by which the next one tells a handover that is under way from one that was killed.
@@ -43,7 +45,7 @@ func (r *Release) holdLease(ctx context.Context, old *workload) (release func())
 	}()
 	return func() {
 		stop <- struct{}{}
-		ctx, cancel := lastWords(ctx)
+		ctx, cancel := cleanupContext(ctx)
 		defer cancel()
 		_ = leases.Delete(ctx, r.leaseName(), metav1.DeleteOptions{})
 	}
@@ -51,10 +53,10 @@ func (r *Release) holdLease(ctx context.Context, old *workload) (release func())
 
 // checkAbandoned fails if another run is still at work on an unfinished handover. It looks for a change
 // in the Lease, since two machines' clocks need not agree.
-func (r *Release) checkAbandoned(ctx context.Context, unfinished []object) error {
+func (r *Release) checkAbandoned(ctx context.Context, unfinished []*release.Workload) error {
 	namespaces := map[string]bool{}
 	for _, old := range unfinished {
-		namespaces[old.namespace] = true
+		namespaces[old.Namespace()] = true
 	}
 	for namespace := range namespaces {
 		first := ""
@@ -75,7 +77,7 @@ func (r *Release) checkAbandoned(ctx context.Context, unfinished []object) error
 	return nil
 }
 
-// lastWords is a context for cleaning up, which outlives an interrupt but not for long.
-func lastWords(ctx context.Context) (context.Context, context.CancelFunc) {
+// cleanupContext is a context for cleaning up, which outlives an interrupt but not for long.
+func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 }

@@ -3,6 +3,8 @@ package handover
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 )
 
 const markAnnotation = "helm-reshape/handover"
@@ -37,9 +39,7 @@ func (m mark) String() string {
 
 func (m mark) goesBack() bool { return m.Target == m.Origin }
 
-func (o object) mark() (mark, bool) {
-	return parseMark(o.Get("metadata", "annotations", markAnnotation).Text())
-}
+func markOf(w *release.Workload) (mark, bool) { return parseMark(w.Annotation(markAnnotation)) }
 
 // mentionsMark spares the parsing of nearly every manifest.
 func mentionsMark(manifest string) bool { return strings.Contains(manifest, markAnnotation) }

@@ -19,7 +19,7 @@ func withOriginal(overlap []byte, original string) string {
 	writer := gzip.NewWriter(&packed)
 	_, _ = io.WriteString(writer, original) // A buffer cannot fail.
 	_ = writer.Close()
-	return string(join(overlap, []byte(originalComment+base64.StdEncoding.EncodeToString(packed.Bytes())+"\n")))
+	return strings.TrimSuffix(string(overlap), "\n") + "\n---\n" + originalComment + base64.StdEncoding.EncodeToString(packed.Bytes()) + "\n"
 }
 
 // originalOf returns the manifest that an overlap stands in for, and any other manifest as it is.

@@ -42,13 +42,13 @@ func (r *Release) conclude(ctx context.Context, d *driver, o options, outcome er
 	return r.abort(ctx, d.plan, h, o, outcome)
 }
 
-// isBeingUninstalled keeps a going back from reviving the release. The status alone does not tell: an
+// isBeingUninstalled stops a rollback from reinstalling it. The status alone does not tell: an
 // uninstall fails the Helm that is waiting, which then overwrites it.
 func (r *Release) isBeingUninstalled(ctx context.Context, pl *plan, h history) bool {
 	return strings.HasPrefix(string(h.last().Status), "uninstall") || slices.ContainsFunc(pl.pairs, func(p *pair) bool {
-		old, err := r.liveWorkload(ctx, p.old)
-		return old == nil && err == nil || slices.ContainsFunc(p.services, func(name string) bool {
-			_, err := r.Client.CoreV1().Services(p.old.namespace).Get(ctx, name, metav1.GetOptions{})
+		old, err := r.liveWorkload(ctx, p.Old.Object)
+		return old == nil && err == nil || slices.ContainsFunc(p.Services, func(name string) bool {
+			_, err := r.Client.CoreV1().Services(p.Old.Namespace()).Get(ctx, name, metav1.GetOptions{})
 			return apierrors.IsNotFound(err)
 		})
 	})

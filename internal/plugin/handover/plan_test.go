@@ -11,12 +11,15 @@ import (
 	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes/fake"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
 func workloadDoc(kind, name, labels, more string) string {
-	return fmt.Sprintf("---\napiVersion: apps/v1\nkind: %s\nmetadata: {name: %s}\nspec:\n  selector: {matchLabels: {%s}}\n  template: {metadata: {labels: {%[3]s}}}\n%s", kind, name, labels, more)
+	return fmt.Sprintf("---\napiVersion: apps/v1\nkind: %s\nmetadata: {name: %s}\nspec:\n  selector: {matchLabels: {%s}}\n  template: {metadata: {labels: {%[3]s}}, spec: {}}\n%s", kind, name, labels, more)
 }
 
 func doc(apiVersion, kind, name, spec string) string {
@@ -39,14 +42,14 @@ var (
 func planOf(t *testing.T, deployed, final string) (*Release, *plan) {
 	t.Helper()
 	var workloads, services []runtime.Object
-	for _, o := range readManifest([]byte(deployed), "demo").objects {
-		o.Get("metadata").Set("namespace", "demo")
-		workloads = append(workloads, &unstructured.Unstructured{Object: o.Value().(map[string]any)})
-		if service, _ := decode[corev1.Service](o.Node); o.is(serviceKind) {
+	for _, o := range release.ReadStored([]byte(deployed), "demo").Regular() {
+		o.Node.Get("metadata").Set("namespace", "demo")
+		workloads = append(workloads, &unstructured.Unstructured{Object: o.Node.Value().(map[string]any)})
+		if service, _ := decode[corev1.Service](o.Node); o.Kind() == "Service" {
 			services = append(services, service)
 		}
 	}
-	r := &Release{Name: "web", Namespace: "demo", Client: fake.NewClientset(services...), Dynamic: dynamicfake.NewSimpleDynamicClient(runtime.NewScheme(), workloads...)}
+	r := &Release{Reader: cluster.Reader{Name: "web", Namespace: "demo", Client: fake.NewClientset(services...), Dynamic: dynamicfake.NewSimpleDynamicClient(runtime.NewScheme(), workloads...)}}
 	p, err := r.newPlan(t.Context(), history{{&storage.Record{Revision: 1, Manifest: deployed}, "demo"}}, []byte(final), 0)
 	if err != nil {
 		t.Fatal(err)
@@ -67,7 +70,7 @@ func TestPairs(t *testing.T) {
 		{"another namespace", webDeployment, strings.Replace(webDaemonSet, "{name: web}", "{name: web, namespace: other}", 1), "[]"},
 		{"a hook", webDeployment, strings.Replace(webDaemonSet, "{name: web}", "{name: web, annotations: {helm.sh/hook: test}}", 1), "[]"},
 		{"Helm would keep it", strings.Replace(webDeployment, "{name: web}", "{name: web, annotations: {helm.sh/resource-policy: keep}}", 1), webDaemonSet, "[]"},
-		{"in a List", "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {}}\n", webDaemonSet, "[Deployment/web -> DaemonSet/web]"},
+		{"in a List", "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {metadata: {labels: {app: web}}, spec: {}}}}\n", webDaemonSet, "[Deployment/web -> DaemonSet/web]"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			if _, p := planOf(t, test.deployed, test.final); fmt.Sprint(p.pairs) != test.want {
@@ -143,9 +146,9 @@ func TestOverlap(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			_, p := planOf(t, test.deployed, test.final)
-			objects := map[string]object{}
-			for _, o := range readManifest(p.overlap, "demo").objects {
-				objects[o.String()] = o
+			objects := map[string]*yamldoc.Node{}
+			for _, o := range release.ReadStored(p.overlap, "demo").Regular() {
+				objects[o.String()] = o.Node
 			}
 			for place, want := range test.want {
 				name, path, _ := strings.Cut(place, " ")
@@ -154,7 +157,7 @@ func TestOverlap(t *testing.T) {
 				}
 			}
 			final := p.finalManifest(&storage.Record{Manifest: string(p.overlap)}, "demo")
-			if readManifest([]byte(final), "demo").digest() != readManifest([]byte(test.final), "demo").digest() {
+			if digest(release.ReadStored([]byte(final), "demo")) != digest(release.ReadStored([]byte(test.final), "demo")) {
 				t.Errorf("the handover would end with:\n%s\nwant:\n%s", final, test.final)
 			}
 		})
@@ -163,7 +166,7 @@ func TestOverlap(t *testing.T) {
 
 func TestTwoWritersOfOneClaimAreRefused(t *testing.T) {
 	claim := func(document string) string {
-		return strings.Replace(document, "template: {", "template: {spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}, ", 1)
+		return strings.Replace(document, "spec: {}}", "spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}", 1)
 	}
 	for strategy, refused := range map[string]bool{"Recreate": true, "RollingUpdate": false} {
 		r, p := planOf(t, claim(webDeployment)+"  strategy: {type: "+strategy+"}\n", claim(webStatefulSet))

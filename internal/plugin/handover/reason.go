@@ -11,13 +11,10 @@ import (
 
 // whyNotReady says, in Kubernetes' own words, what keeps a pair's new pods from serving.
 func (p *pacer) whyNotReady(v view) string {
-	if v.new == nil {
-		return fmt.Sprintf("%s was not created", p.new)
-	}
 	if v.new.kind().PerNode && v.new.size() == 0 {
-		return fmt.Sprintf("%s: no node matches its selectors and tolerations", p.new)
+		return fmt.Sprintf("%s: no node matches its selectors and tolerations", p.New)
 	}
-	lines := []string{fmt.Sprintf("%s has %d of %d pods available", p.new, v.available(), p.wanted(v))}
+	lines := []string{fmt.Sprintf("%s has %d of %d pods available", p.New, v.available(), p.wanted(v))}
 	if len(v.newPods) < v.new.size() && v.rejection != "" {
 		lines = append(lines, v.rejection)
 	}
@@ -29,8 +26,8 @@ func (p *pacer) whyNotReady(v view) string {
 			lines = append(lines, fmt.Sprintf("pod %s: %s", pod.Name, reason))
 		}
 	}
-	if p.unbridged != "" {
-		lines = append(lines, fmt.Sprintf("Service/%s cannot select old and new pods at once, so old pods cannot make way without --allow-downtime", p.unbridged))
+	if p.Unbridged != "" {
+		lines = append(lines, fmt.Sprintf("Service/%s cannot select old and new pods at once, so old pods cannot make way without --allow-downtime", p.Unbridged))
 	}
 	return strings.Join(lines, "\n  ")
 }
@@ -40,7 +37,7 @@ func (p *pacer) podProblem(v view, pod *corev1.Pod) string {
 	case v.serving[pod.UID]:
 		return ""
 	case isReady(pod):
-		return "it is not a ready endpoint of Service/" + strings.Join(p.services, ", Service/")
+		return "it is not a ready endpoint of Service/" + strings.Join(p.Services, ", Service/")
 	case !isScheduled(pod):
 		return cmp.Or(podCondition(pod, corev1.PodScheduled).Message, "it has not been scheduled")
 	}

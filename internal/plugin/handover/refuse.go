@@ -1,95 +1,49 @@
 package handover
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 )
 
 // refuse finds, before anything is applied, the pairs that cannot be handed over safely.
 func (r *Release) refuse(ctx context.Context, pl *plan, allowDowntime bool) error {
-	nodes := r.lazyNodes(ctx)
 	for _, p := range pl.pairs {
-		successor, err := decode[workload](p.new.Node)
-		if err != nil {
-			return fmt.Errorf("%s: %w", p.new, err)
+		if volume := exclusiveVolume(pl.final, p); volume != "" {
+			return fmt.Errorf("%s and %s would both write to %s, which the Recreate strategy is there to prevent; stop the old pods with `kubectl scale --replicas 0`, then pass --no-handover", p.Old, p.New, volume)
 		}
-		if claim := exclusiveClaim(p.live, successor); claim != "" {
-			return fmt.Errorf("%s and %s would both write to PersistentVolumeClaim/%s, which the Recreate strategy is there to prevent; stop the old pods with `kubectl scale --replicas 0`, then pass --no-handover", p.old, p.new, claim)
-		}
-		if allowDowntime || p.live.size() != 1 || p.live.available() != 1 || successor.Spec.Replicas == 0 && p.new.Get("spec", "replicas").Exists() {
+		if allowDowntime || p.live.size() != 1 || p.live.available() != 1 || pl.final.MinReplicas(p.New) == 0 {
 			continue
 		}
-		pods, err := r.Client.CoreV1().Pods(p.old.namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(p.live.Spec.Selector)})
+		live, err := r.Read(ctx, nil, cluster.Reader.Nodes)
 		if err != nil {
 			return err
 		}
-		wanted := &corev1.Pod{ObjectMeta: successor.Spec.Template.ObjectMeta, Spec: successor.Spec.Template.Spec}
-		for _, pod := range pods.Items {
-			if p.live.owns(&pod) && isReady(&pod) && exclude(&pod, wanted) && nodes().confine(&wanted.Spec, pod.Spec.NodeName) {
-				return fmt.Errorf("%s: %w", p.old, errOnlyPod)
-			}
+		// The scheduler settles the cases that are not certain.
+		if nodes := live.EligibleNodes(p.New); len(nodes) == 1 && slices.ContainsFunc(pl.cluster.Pods, func(pod *release.Workload) bool {
+			typed, err := decode[corev1.Pod](pod.Node)
+			return err == nil && p.live.owns(typed) && isReady(typed) && typed.Spec.NodeName == nodes[0].Name && !release.CanShareNode(pod, p.New, nodes[0])
+		}) {
+			return fmt.Errorf("%s: %w", p.Old, errOnlyPod)
 		}
 	}
 	return nil
 }
 
-// exclusiveClaim returns a claim that both workloads write to, although one of them never runs two revisions at once.
-func exclusiveClaim(old, successor *workload) string {
-	recreates := func(w *workload) bool { return w.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType }
-	if old.size() == 0 || !recreates(old) && !recreates(successor) {
-		return ""
+// exclusiveVolume returns one that both workloads write to, although one of them never runs two revisions at once.
+func exclusiveVolume(manifest *release.Release, p *pair) string {
+	recreates := func(w *release.Workload) bool {
+		return w.Strategy().Get("type").Text() == release.Deployment.OtherStrategy
 	}
-	for _, claim := range writableClaims(old) {
-		if slices.Contains(writableClaims(successor), claim) {
-			return claim
+	for _, volume := range manifest.SharedVolumes(p.Old) {
+		if !volume.ReadOnly && p.live.size() > 0 && (recreates(p.Old) || recreates(p.New)) && slices.Contains(manifest.SharedVolumes(p.New), volume) {
+			return volume.Name
 		}
 	}
 	return ""
-}
-
-func writableClaims(w *workload) (claims []string) {
-	for _, volume := range w.Spec.Template.Spec.Volumes {
-		if claim := volume.PersistentVolumeClaim; claim != nil && !claim.ReadOnly {
-			claims = append(claims, claim.ClaimName)
-		}
-	}
-	return claims
-}
-
-// exclude reports whether two pods are sure not to share a node. The scheduler settles the other cases.
-func exclude(a, b *corev1.Pod) bool {
-	return repels(a, b) || repels(b, a) ||
-		slices.ContainsFunc(hostPorts(a), func(port corev1.ContainerPort) bool { return slices.Contains(hostPorts(b), port) })
-}
-
-func hostPorts(pod *corev1.Pod) (ports []corev1.ContainerPort) {
-	for _, container := range pod.Spec.Containers {
-		for _, port := range container.Ports {
-			if pod.Spec.HostNetwork {
-				port.HostPort = port.ContainerPort
-			}
-			if port.HostPort != 0 {
-				ports = append(ports, corev1.ContainerPort{HostIP: port.HostIP, HostPort: port.HostPort, Protocol: cmp.Or(port.Protocol, corev1.ProtocolTCP)})
-			}
-		}
-	}
-	return ports
-}
-
-func repels(pod, other *corev1.Pod) bool {
-	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAntiAffinity == nil {
-		return false
-	}
-	return slices.ContainsFunc(pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
-		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-		plain := len(term.MatchLabelKeys)+len(term.MismatchLabelKeys)+len(term.Namespaces) == 0 && term.NamespaceSelector == nil
-		return err == nil && plain && term.TopologyKey == corev1.LabelHostname && selector.Matches(labels.Set(other.Labels))
-	})
 }

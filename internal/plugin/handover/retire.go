@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
@@ -24,9 +25,9 @@ func (r *Release) retire(ctx context.Context, pl *plan, p *pair, v view, pod *co
 	switch kind := v.old.kind(); {
 	case kind.PerNode:
 		// The pair remembers the node, in case the next view is older than this edit.
-		excludeNode(p.old, pod.Spec.NodeName)
-		return r.update(ctx, pl, p.old, p.old)
-	case kind.NamesPods:
+		excludeNode(p.Old, pod.Spec.NodeName)
+		return r.update(ctx, pl, p.Old.Object, p.Old.Object)
+	case kind.HasOrdinals:
 		return r.resize(ctx, pl, p, ordinal(pod)-int(v.old.Spec.Ordinals.Start))
 	default:
 		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"%d"}}}`, corev1.PodDeletionCost, math.MinInt32)
@@ -44,17 +45,17 @@ func (r *Release) empty(ctx context.Context, pl *plan, p *pair) error {
 	if !p.live.kind().PerNode {
 		return r.resize(ctx, pl, p, 0)
 	}
-	requireNode(p.old, corev1.NodeSelectorOpIn, noNode)
-	return r.update(ctx, pl, p.old, p.old)
+	requireNode(p.Old, corev1.NodeSelectorOpIn, noNode)
+	return r.update(ctx, pl, p.Old.Object, p.Old.Object)
 }
 
 func (r *Release) resize(ctx context.Context, pl *plan, p *pair, replicas int) error {
-	spec := p.old.Get("spec")
+	spec := p.Old.Spec()
 	if !spec.Get("replicas").Exists() {
-		return r.scale(ctx, p.old, replicas)
+		return r.scale(ctx, p.Old.Object, replicas)
 	}
 	spec.Set("replicas", replicas)
-	return r.update(ctx, pl, p.old, p.old)
+	return r.update(ctx, pl, p.Old.Object, p.Old.Object)
 }
 
 func ordinal(pod *corev1.Pod) int {
@@ -62,15 +63,15 @@ func ordinal(pod *corev1.Pod) int {
 	return index
 }
 
-func excludeNode(daemonSet object, node string) {
+func excludeNode(daemonSet *release.Workload, node string) {
 	requireNode(daemonSet, corev1.NodeSelectorOpNotIn, node)
 }
 
 // requireNode adds a condition on the node's name to each of the pod template's alternatives.
-func requireNode(daemonSet object, operator corev1.NodeSelectorOperator, node string) {
+func requireNode(daemonSet *release.Workload, operator corev1.NodeSelectorOperator, node string) {
 	// Kubernetes' types always encode.
 	requirement, _ := yamldoc.FromAny(corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: operator, Values: []string{node}})
-	terms := daemonSet.Ensure("spec", "template", "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+	terms := daemonSet.PodSpec().Ensure("affinity", "nodeAffinity", release.RequiredTerms, "nodeSelectorTerms")
 	if terms.Len() == 0 {
 		terms.Append(nil)
 	}

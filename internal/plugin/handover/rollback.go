@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/overlap"
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
@@ -27,7 +28,7 @@ func (r *Release) Rollback(ctx context.Context, args helmcli.Args, target int) e
 	if target == 0 {
 		target = h.last().Revision - 1
 		if unfinished := h.unfinished(); len(unfinished) > 0 {
-			m, _ := unfinished[0].mark()
+			m, _ := markOf(unfinished[0])
 			target = cmp.Or(m.Target, m.Origin)
 		}
 	}
@@ -54,7 +55,7 @@ func (r *Release) rollBack(ctx context.Context, h history, o options, target int
 		return err
 	}
 	if marked := (revision{stored, r.Namespace}).marked(); len(marked) > 0 {
-		m, _ := marked[0].mark()
+		m, _ := markOf(marked[0])
 		return fmt.Errorf("revision %d is a handover that never finished; it started from revision %d", target, m.Origin)
 	}
 	manifests, _ := originalOf(stored.Manifest)
@@ -113,7 +114,7 @@ func (r *Release) handBack(ctx context.Context, p *plan, o options, args helmcli
 		return err
 	}
 	restore := func() error {
-		ctx, cancel := lastWords(ctx)
+		ctx, cancel := cleanupContext(ctx)
 		defer cancel()
 		return r.restoreOriginal(ctx, p.mark.Target)
 	}
@@ -134,25 +135,30 @@ func (r *Release) completeBaseline(ctx context.Context, h history, target string
 	if last.Status != storage.Failed || len(last.marked()) == 0 {
 		return nil
 	}
-	listed, missing := last.manifest(), readManifest([]byte(target), r.Namespace)
-	missing.keep(func(o object) bool { return !listed.has(o.identity) })
-	if len(missing.objects) == 0 {
+	manifest := last.manifest()
+	listed := overlap.Index(manifest)
+	for _, o := range release.ReadStored([]byte(target), r.Namespace).Regular() {
+		if listed[overlap.IDOf(o)] == nil {
+			manifest.Add(manifest.Regular()[0], o.Detached().Node)
+		}
+	}
+	if len(manifest.Edits()) == 0 {
 		return nil
 	}
 	return r.rewrite(ctx, last.Revision, func(stored *storage.Record) error {
-		stored.Manifest = string(join(missing.bytes(), []byte(stored.Manifest)))
+		stored.Manifest = string(manifest.Bytes(0))
 		return nil
 	})
 }
 
-// restoreReplicas brings back to strength the old workloads that return, where Helm will not: their manifest
+// restoreReplicas gives their original replica count to the old workloads that return, where Helm will not: their manifest
 // leaves the count to an autoscaler, which does nothing at 0 and is slow above it.
 func (r *Release) restoreReplicas(ctx context.Context, target string) error {
-	returning := slices.DeleteFunc(readManifest([]byte(target), r.Namespace).objects, func(o object) bool {
-		return !o.isWorkload() || o.kind().PerNode || o.Get("spec", "replicas").Exists()
-	})
-	for _, o := range returning {
-		live, err := r.liveWorkload(ctx, o)
+	for _, w := range workloadsOf(release.ReadStored([]byte(target), r.Namespace)) {
+		if w.Kind.PerNode || w.Spec().Get("replicas").Exists() {
+			continue
+		}
+		live, err := r.liveWorkload(ctx, w.Object)
 		if err != nil {
 			return err
 		}
@@ -160,7 +166,7 @@ func (r *Release) restoreReplicas(ctx context.Context, target string) error {
 			continue
 		}
 		if m, marked := live.mark(); marked && live.size() < m.Replicas {
-			if err := r.scale(ctx, o, m.Replicas); err != nil {
+			if err := r.scale(ctx, w.Object, m.Replicas); err != nil {
 				return err
 			}
 		}

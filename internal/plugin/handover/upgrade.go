@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
@@ -48,7 +49,7 @@ func (r *Release) Upgrade(ctx context.Context, args helmcli.Args, render helmcli
 // examine returns no error if Helm may go on with the manifests as they are.
 func (r *Release) examine(ctx context.Context, h history, o options, manifests []byte) (*plan, error) {
 	unfinished := h.unfinished()
-	if len(unfinished) > 0 && (o.noHandover || !continues(unfinished, readManifest(manifests, r.Namespace))) {
+	if len(unfinished) > 0 && (o.noHandover || !continues(unfinished, release.ReadStored(manifests, r.Namespace))) {
 		if o.args.DryRun() {
 			r.progress().say("An unfinished handover would first be undone, by going back to revision %d.", h.origin().Revision)
 			return nil, nil

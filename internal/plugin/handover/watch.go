@@ -16,6 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 )
 
 // view is one pair as the cluster shows it.
@@ -41,19 +44,19 @@ type watcher struct {
 // watch returns once the copy is complete, and then signals each change until ctx ends.
 func (r *Release) watch(ctx context.Context, p *pair, changed chan<- struct{}) (*watcher, error) {
 	w, f := &watcher{pair: p}, &feeds{ctx: ctx, changed: changed}
-	namespace := p.old.namespace
-	follow := func(o object) (workloads, pods cache.Store) {
-		selector, _ := decode[metav1.LabelSelector](o.Get("spec", "selector")) // Helm reports a malformed one.
-		ofKind := metav1.LabelSelectorRequirement{Key: o.kind().OwnLabel, Operator: metav1.LabelSelectorOpExists}
+	namespace := p.Old.Namespace()
+	follow := func(o *release.Workload) (workloads, pods cache.Store) {
+		selector, _ := decode[metav1.LabelSelector](o.SelectorNode()) // Helm reports a malformed one.
+		ofKind := metav1.LabelSelectorRequirement{Key: o.Kind.ExclusiveLabel, Operator: metav1.LabelSelectorOpExists}
 		selector.MatchExpressions = append(selector.MatchExpressions, ofKind)
-		return feed(f, r.resourceOf(o), &unstructured.Unstructured{}, metav1.ListOptions{FieldSelector: "metadata.name=" + o.name}),
+		return feed(f, r.Resource(o.Object), &unstructured.Unstructured{}, metav1.ListOptions{FieldSelector: "metadata.name=" + o.Name()}),
 			feed(f, r.Client.CoreV1().Pods(namespace), &corev1.Pod{}, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(selector)})
 	}
-	w.old, w.oldPods = follow(p.old)
-	w.new, w.newPods = follow(p.new)
-	if len(p.services) > 0 {
+	w.old, w.oldPods = follow(p.Old)
+	w.new, w.newPods = follow(p.New)
+	if len(p.Services) > 0 {
 		w.endpoints = feed(f, r.Client.DiscoveryV1().EndpointSlices(namespace), &discoveryv1.EndpointSlice{}, metav1.ListOptions{
-			LabelSelector: fmt.Sprintf("%s in (%s)", discoveryv1.LabelServiceName, strings.Join(p.services, ",")),
+			LabelSelector: fmt.Sprintf("%s in (%s)", discoveryv1.LabelServiceName, strings.Join(p.Services, ",")),
 		})
 	}
 	// Events only add to what is known, so a user who may not read them does without.
@@ -150,7 +153,7 @@ func (w *watcher) view() (v view, err error) {
 	}
 	v.serving = map[types.UID]bool{}
 	for _, pod := range v.newPods {
-		if isReady(pod) && !slices.ContainsFunc(w.pair.services, func(service string) bool { return !ready[endpoint{service, pod.UID}] }) {
+		if isReady(pod) && !slices.ContainsFunc(w.pair.Services, func(service string) bool { return !ready[endpoint{service, pod.UID}] }) {
 			v.serving[pod.UID] = true
 		}
 	}
@@ -168,7 +171,7 @@ func workloadWithPods(workloads, pods cache.Store) (w *workload, running []*core
 	}
 	for _, pod := range contents[*corev1.Pod](pods) {
 		switch {
-		case !w.owns(pod) || hasEnded(pod):
+		case !w.owns(pod) || cluster.HasEnded(pod):
 		case pod.DeletionTimestamp != nil:
 			terminating++
 		default:

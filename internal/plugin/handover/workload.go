@@ -16,10 +16,8 @@ type workload struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
 		Replicas int
-		Selector *metav1.LabelSelector
 		Template corev1.PodTemplateSpec
 		Ordinals appsv1.StatefulSetOrdinals
-		Strategy appsv1.DeploymentStrategy
 	}
 	Status struct {
 		ObservedGeneration                      int64
@@ -66,7 +64,7 @@ func (w *workload) owns(pod *corev1.Pod) bool {
 		return false
 	}
 	if w.hasReplicaSets() {
-		return owner.Kind == "ReplicaSet" && owner.Name == w.Name+"-"+pod.Labels[w.kind().OwnLabel]
+		return owner.Kind == "ReplicaSet" && owner.Name == w.Name+"-"+pod.Labels[w.kind().ExclusiveLabel]
 	}
 	return owner.UID == w.UID
 }
@@ -84,11 +82,6 @@ func isReady(pod *corev1.Pod) bool {
 }
 
 func isScheduled(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" }
-
-// hasEnded is true of an evicted pod, which stays in the API but holds nothing.
-func hasEnded(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
-}
 
 // unschedulable returns the scheduler's reason for turning the pod down, or "".
 func unschedulable(pod *corev1.Pod) string {

@@ -9,12 +9,12 @@ import (
 
 // checkAutoscalers finds autoscalers whose target is missing, or has no replicas.
 func checkAutoscalers(c *checker) {
-	autoscalers := c.Autoscalers()
+	autoscalers := c.release.Autoscalers()
 	if len(autoscalers) == 0 {
 		return
 	}
 	byName := map[string][]*release.Workload{}
-	for _, w := range c.Workloads {
+	for _, w := range c.release.Workloads {
 		byName[w.Name()] = append(byName[w.Name()], w)
 	}
 	customTargets := map[[2]string]release.Names{}
@@ -22,27 +22,27 @@ func checkAutoscalers(c *checker) {
 		ref := release.Reference{From: autoscaler, Key: release.ScaleTarget, Node: autoscaler.Spec().Get(release.ScaleTarget)}
 		namesakes := byName[ref.Name()]
 		report := func(problem string) {
-			c.report(aboutObject(&finding.AutoscalerTarget, autoscaler, ref.Field(), namesakes, ref.Kind()+"/"+ref.Name(), problem))
+			c.report(aboutObject(finding.AutoscalerTarget, autoscaler, ref.Field(), namesakes, ref.Kind()+"/"+ref.Name(), problem))
 		}
 		kind := release.KindNamed(ref.Kind())
 		group, _ := release.SplitAPIVersion(ref.Node.Get("apiVersion").Text())
 		target := slices.IndexFunc(namesakes, func(w *release.Workload) bool { return ref.PointsAt(w, w.Kind) })
 		switch {
 		case target >= 0:
-			if kind := namesakes[target].Kind; kind.PerNode || !kind.KeepsPods() {
+			if kind := namesakes[target].Kind; kind.PerNode || !kind.LongRunning() {
 				report("cannot be scaled")
 			}
 		case kind == nil || group != "" && !slices.Contains(kind.Groups, group):
 			id := [2]string{group, ref.Kind()}
 			if customTargets[id] == nil {
-				customTargets[id] = release.ByName(c.Objects(group, ref.Kind()))
+				customTargets[id] = release.ByName(c.release.Objects(group, ref.Kind()))
 			}
 			if customTargets[id].Find(ref.Name(), autoscaler.Namespace()) == nil {
 				report("is not in the release")
 			}
 		case len(namesakes) > 0 && release.SameNamespace(namesakes[0].Namespace(), autoscaler.Namespace()):
 			report("is a " + namesakes[0].Kind.Name)
-		case !c.mayHaveOtherPods():
+		case !c.mayHaveOperatorPods():
 			report("is not in the release")
 		}
 	}

@@ -10,26 +10,27 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 )
 
 var checks = []func(*checker){
-	checkRoom,
+	checkCapacity,
 	checkSpreads,
 	checkHooks,
 	checkTestSelections,
 	checkRollouts,
-	checkClaims,
-	checkBudgets,
-	checkOwnBudgets,
+	checkVolumes,
+	checkPDBs,
+	checkInlinePDBs,
 	checkCordons,
 	checkTraffic,
 	checkAutoscalers,
 	checkSelectors,
 }
 
-// judgedAgain are the filter's own warnings, which a check finds with the cluster in view.
-var judgedAgain = []string{finding.RolloutDeadlock.ID, finding.CordonTolerated.ID}
+// rechecked are the post-renderer's own warnings, which a check finds with the cluster in view.
+var rechecked = []string{finding.RolloutDeadlock.ID, finding.CordonTolerated.ID}
 
 // Result is what the checks found.
 type Result struct {
@@ -42,31 +43,32 @@ type Result struct {
 }
 
 type checker struct {
-	*rules.Pass
-	cluster   Cluster
-	rivalries []*rivalry
-	// rivalriesOf holds those in which a workload's pods exclude each other.
-	rivalriesOf      map[*release.Workload][]*rivalry
-	mayHaveOtherPods func() bool
-	seen             map[finding.Finding]bool
-	result           Result
+	release  *release.Release
+	settings settings.Layers
+	cluster  Cluster
+	groups   []*exclusionGroup
+	// groupsOf holds those in which a workload's pods exclude each other.
+	groupsOf            map[*release.Workload][]*exclusionGroup
+	mayHaveOperatorPods func() bool
+	seen                map[finding.Finding]bool
+	result              Result
 }
 
-// Run judges the release of a whole pass. What the filter refused or warned of is among the findings.
-func Run(pass *rules.Pass, cluster Cluster) Result {
+// Run judges a release that the rules have completed. What the post-renderer refused or warned of is among the findings.
+func Run(reshaped rules.Result, cluster Cluster) Result {
 	// Patches may have relabelled or removed pods since the rules indexed them.
-	pass.IndexPods()
-	c := &checker{Pass: pass, cluster: cluster, mayHaveOtherPods: sync.OnceValue(pass.MayHaveOtherPods), seen: map[finding.Finding]bool{}}
+	reshaped.Release.IndexPods()
+	c := &checker{release: reshaped.Release, settings: reshaped.Settings, cluster: cluster, mayHaveOperatorPods: sync.OnceValue(reshaped.Release.MayHaveOperatorPods), seen: map[finding.Finding]bool{}}
 	c.result.Cluster = cluster
-	for _, f := range pass.Findings {
-		if f.Severity != finding.Change && !slices.Contains(judgedAgain, f.ID) {
+	for _, f := range reshaped.Findings {
+		if f.Severity != finding.Change && !slices.Contains(rechecked, f.ID) {
 			c.record(f, false)
 		}
 		if f.Severity == finding.Error {
 			c.result.Forecast.note(Install, blocked)
 		}
 	}
-	c.findRivalries()
+	c.groupExclusions()
 	for _, check := range checks {
 		check(c)
 	}
@@ -77,15 +79,14 @@ func Run(pass *rules.Pass, cluster Cluster) Result {
 // issue is a finding, with the workloads whose settings may accept it.
 type issue struct {
 	finding.Finding
-	declaration *finding.Declaration
-	source      string
-	concerned   []*release.Workload
+	source    string
+	concerned []*release.Workload
 }
 
 // about starts an issue with a field of a workload.
 func about(d *finding.Declaration, w *release.Workload, field string, args ...any) issue {
 	field, _ = w.Locate(field)
-	return aboutObject(d, w.Anchor(), field, []*release.Workload{w}, args...)
+	return aboutObject(d, w.Resource(), field, []*release.Workload{w}, args...)
 }
 
 // aboutObject starts an issue with any object. Its remedy speaks of the first workload concerned.
@@ -94,12 +95,12 @@ func aboutObject(d *finding.Declaration, o *release.Object, field string, concer
 	if len(concerned) > 0 {
 		name = concerned[0].Name()
 	}
-	return issue{d.New(o.String(), field, name, args...), d, o.Source, concerned}
+	return issue{d.New(o.String(), field, name, args...), o.Source, concerned}
 }
 
 func (c *checker) report(i issue) {
-	accepts := func(w *release.Workload) bool { return c.Accepts(i.declaration, w) }
-	c.record(i.Finding, slices.ContainsFunc(i.concerned, accepts) || len(i.concerned) == 0 && c.Layers.Allows(i.ID, i.source))
+	accepts := func(w *release.Workload) bool { return w.Allows(i.ID, c.settings) }
+	c.record(i.Finding, slices.ContainsFunc(i.concerned, accepts) || len(i.concerned) == 0 && c.settings.Allows(i.ID, i.source))
 }
 
 // predict notes an outcome for a stage, and reports the issue unless the stage passes: as an error if it blocks.

@@ -9,7 +9,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
-// checkDrain finds a budget that runs out during a drain, because the pods that it let go are not replaced.
+// checkDrain finds a PDB that runs out during a drain, because the pods that it let go are not replaced.
 func (c *checker) checkDrain(cover coverage, evictions int) {
 	if c.result.Forecast[Install].Blocks { // the pods that run are then fewer than those counted
 		return
@@ -17,20 +17,20 @@ func (c *checker) checkDrain(cover coverage, evictions int) {
 	stalls := func(outcome Outcome, why string) {
 		c.result.Forecast.note(Drain, outcome)
 		if outcome.Blocks {
-			c.report(aboutObject(&finding.DrainStalls, cover.Object, "spec", cover.evicted, why))
+			c.report(aboutObject(finding.DrainStalls, cover.Object, "spec", cover.evicted, why))
 		}
 	}
 	// Pods that tolerate the cordon are replaced on the same node.
-	movers := slices.DeleteFunc(slices.Clone(cover.evicted), toleratesCordon)
+	evictable := slices.DeleteFunc(slices.Clone(cover.evicted), toleratesCordon)
 	stranded := 0
-	for _, w := range movers {
+	for _, w := range evictable {
 		stranded += c.stranded(w)
 	}
 	if stranded > evictions {
-		stalls(blocked, fmt.Sprintf("it allows %s, and %d pods of %s have no other node to go to", spelling.Count(evictions, "eviction"), stranded, names(movers)))
+		stalls(blocked, fmt.Sprintf("it allows %s, and %d pods of %s have no other node to go to", spelling.Count(evictions, "eviction"), stranded, names(evictable)))
 		return
 	}
-	for _, w := range movers {
+	for _, w := range evictable {
 		for _, spread := range c.hardSpreads(w) {
 			stalls(c.spreadStalls(w, spread, evictions), fmt.Sprintf("the hard spread of %s still counts the drained %s, and so keeps replacements Pending", w, release.DomainNoun(spread.TopologyKey())))
 		}
@@ -56,14 +56,14 @@ func (c *checker) onePodOnEveryNode(w *release.Workload) bool {
 }
 
 func toleratesCordon(w *release.Workload) bool {
-	return slices.ContainsFunc(w.PodSpec().Get("tolerations").Items(), release.ToleratesCordon)
+	return slices.ContainsFunc(w.PodSpec().Get("tolerations").Items(), release.CordonTaint.ToleratedBy)
 }
 
 // checkCordons finds pods that return to the node that is being drained.
 func checkCordons(c *checker) {
-	for _, w := range c.Workloads {
+	for _, w := range c.release.Workloads {
 		if !w.Kind.PerNode && c.pods(w) > 0 && toleratesCordon(w) {
-			c.report(about(&finding.CordonTolerated, w, w.PodField("spec", "tolerations")))
+			c.report(about(finding.CordonTolerated, w, w.PodField("spec", "tolerations")))
 		}
 	}
 }

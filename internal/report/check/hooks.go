@@ -20,30 +20,32 @@ func stagesOf(hook *release.Workload) (stages []Stage) {
 
 // checkHooks finds test pods and other hooks for which the release's own pods leave no place.
 func checkHooks(c *checker) {
-	if len(c.Hooks) == 0 {
+	if len(c.release.Hooks) == 0 {
 		return
 	}
 	worst := map[*release.Workload]obstacle{}
-	consider := func(hooks []*release.Workload, r *rivalry, others []*release.Workload, own bool) {
-		if len(hooks) == 0 || len(r.mutual)+len(others) == 0 {
+	consider := func(hooks []*release.Workload, g *exclusionGroup, others []*release.Workload, own bool) {
+		if len(hooks) == 0 || len(g.mutual)+len(others) == 0 {
 			return
 		}
 		// The scheduler spreads a workload's pods unasked, so each is taken to fill a domain.
-		need := c.mutualNeed(r).plus(most(others, c.apart)).plus(onePod)
-		rivals := slices.Concat(r.mutual, others)
-		found := obstacle{r, rivals[0], c.cluster.fits(r.key, need), own, fmt.Sprintf("stays Pending without a %s of its own, as %s keeps it from %s: %s",
-			release.DomainNoun(r.key), r.cause(), names(rivals), c.cluster.shortfall(r.key, need))}
+		need := c.mutualDemand(g).plus(most(others, c.apart)).plus(onePod)
+		members := slices.Concat(g.mutual, others)
+		found := obstacle{g, members[0], c.cluster.fits(g.TopologyKey, need), own, fmt.Sprintf("stays Pending without a %s of its own, as %s keeps it from %s: %s",
+			release.DomainNoun(g.TopologyKey), g.String(), names(members), c.cluster.shortfall(g.TopologyKey, need))}
 		for _, hook := range hooks {
 			if known := worst[hook].outcome; worse(known, found.outcome) != known {
 				worst[hook] = found
 			}
 		}
 	}
-	for _, r := range c.rivalries {
-		consider(slices.Collect(c.SelectHooks(r.scope)), r, r.avoiders, false)
-		consider(r.hooks, r, r.avoided, true)
+	for _, g := range c.groups {
+		if g.Term != nil { // a host port conflicts both ways, so the hook's own group has it
+			consider(slices.Collect(c.release.SelectHooks(g.Term.Scope())), g, g.excluding, false)
+		}
+		consider(g.hooks, g, g.excluded, true)
 	}
-	for _, hook := range c.Hooks {
+	for _, hook := range c.release.Hooks {
 		if o, found := worst[hook]; found {
 			c.reportObstacle(hook, o)
 		}
@@ -52,8 +54,8 @@ func checkHooks(c *checker) {
 
 // An obstacle is the pods that keep a hook away.
 type obstacle struct {
-	*rivalry
-	rival   *release.Workload
+	*exclusionGroup
+	blocker *release.Workload
 	outcome Outcome
 	// own is true if the term or the port is the hook's.
 	own  bool
@@ -66,10 +68,10 @@ func (c *checker) reportObstacle(hook *release.Workload, o obstacle) {
 		field = o.field(hook)
 	}
 	for _, stage := range stagesOf(hook) {
-		declaration := &finding.HookBlocked
+		declaration := finding.HookBlocked
 		if stage == Test {
-			declaration = &finding.TestBlocked
+			declaration = finding.TestBlocked
 		}
-		c.predict(stage, o.outcome, aboutObject(declaration, hook.Object, field, []*release.Workload{o.rival, hook}, o.text))
+		c.predict(stage, o.outcome, aboutObject(declaration, hook.Object, field, []*release.Workload{o.blocker, hook}, o.text))
 	}
 }

@@ -12,7 +12,6 @@ import (
 
 var stageNames = [...]string{Install: "install", Test: "test", Upgrade: "upgrade", Drain: "drain"}
 
-// Fails reports whether a finding is at or above a severity.
 func (r Result) Fails(least finding.Severity) bool {
 	return slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Severity.Rank() >= least.Rank() })
 }

@@ -6,13 +6,13 @@ import (
 
 // checkSelectors finds a workload whose selector matches another's pods. An operator's selectors are not known well enough.
 func checkSelectors(c *checker) {
-	for _, w := range c.Workloads {
-		if !w.Kind.KeepsPods() || w.Host != nil {
+	for _, w := range c.release.Workloads {
+		if !w.Kind.LongRunning() || !w.AppliedByHelm() {
 			continue
 		}
-		for other := range c.Select(w.Selector().In(w.Namespace())) {
-			if other != w && other.Kind.KeepsPods() && other.Host == nil {
-				c.report(about(&finding.SelectorOverlap, w, "spec.selector", other))
+		for other := range c.release.Select(w.Selector().In(w.Namespace())) {
+			if other != w && other.Kind.LongRunning() && other.AppliedByHelm() {
+				c.report(about(finding.SelectorOverlap, w, "spec.selector", other))
 				break
 			}
 		}

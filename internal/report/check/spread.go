@@ -11,7 +11,7 @@ import (
 
 // checkSpreads finds hard spreads that the cluster has too few domains for.
 func checkSpreads(c *checker) {
-	for _, w := range c.Workloads {
+	for _, w := range c.release.Workloads {
 		for _, spread := range c.hardSpreads(w) {
 			key, pods := spread.TopologyKey(), c.pods(w)
 			outcome := c.spreadFits(w, spread, pods)
@@ -20,7 +20,7 @@ func checkSpreads(c *checker) {
 			cause := fmt.Sprintf("its hard spread over %s", spelling.Count(domains, release.DomainNoun(key)))
 			if outcome.Blocks {
 				text := fmt.Sprintf("%s has room for %d of its %s", cause, domains*spread.MaxSkew(), spelling.Count(pods, "pod"))
-				c.report(about(&finding.NoRoom, w, w.PodField("spec", "topologySpreadConstraints"), text))
+				c.report(about(finding.NoRoom, w, w.PodField("spec", "topologySpreadConstraints"), text))
 			} else if outcome == passes && c.waitsForSurge(w) && !slices.Contains(spread.Get("matchLabelKeys").Strings(), w.RevisionLabel()) {
 				c.predict(Upgrade, c.spreadFits(w, spread, pods+1), deadlock(w, cause))
 			}

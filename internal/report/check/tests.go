@@ -10,28 +10,28 @@ import (
 
 // checkTestSelections finds test pods that a controller adopts, or that a Service sends traffic to.
 func checkTestSelections(c *checker) {
-	if !slices.ContainsFunc(c.Hooks, (*release.Workload).IsTestPod) {
+	if !slices.ContainsFunc(c.release.Hooks, (*release.Workload).IsTestPod) {
 		return
 	}
-	for _, selection := range c.Selections() {
-		if selection.Role != release.Owns && selection.Role != release.SendsTraffic {
+	for _, selection := range c.release.Selections() {
+		if selection.Role != release.ByWorkload && selection.Role != release.ByService {
 			continue
 		}
-		for test := range c.SelectTests(selection.Scope) {
+		for test := range c.release.SelectTests(selection.Scope) {
 			field := test.PodField("metadata", "labels")
 			switch {
-			case selection.Role == release.Owns && test.Kind == release.Pod && adoptsStrays(selection.Owner):
-				c.predict(Test, blocked, aboutObject(&finding.TestAdopted, test.Object, field, []*release.Workload{selection.Owner, test}, selection))
-			case selection.Role == release.SendsTraffic && reaches(release.Service{Object: selection.By}, test):
-				c.report(about(&finding.TestEndpoint, test, field, selection))
+			case selection.Role == release.ByWorkload && test.Kind == release.Pod && adoptsBarePods(selection.Owner):
+				c.predict(Test, blocked, aboutObject(finding.TestAdopted, test.Object, field, []*release.Workload{selection.Owner, test}, selection))
+			case selection.Role == release.ByService && reaches(release.Service{Object: selection.By}, test):
+				c.report(about(finding.TestEndpoint, test, field, selection))
 			}
 		}
 	}
 }
 
-// adoptsStrays is false for a Deployment, whose ReplicaSets also select by a hash, and for a StatefulSet, which goes by name.
-func adoptsStrays(w *release.Workload) bool {
-	return !w.Kind.Replicated() && (w.Host == nil || !w.Host.Vague)
+// adoptsBarePods is false for a Deployment, whose ReplicaSets also select by a hash, and for a StatefulSet, which goes by name.
+func adoptsBarePods(w *release.Workload) bool {
+	return !w.Kind.Replicated() && !w.AmbiguousSelector
 }
 
 // reaches reports whether a Service that selects the pod can send it traffic. It cannot through a port name that the pod lacks.

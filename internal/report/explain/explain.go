@@ -1,4 +1,4 @@
-// Package explain shows what the filter does to a release.
+// Package explain shows what the post-renderer does to a release.
 package explain
 
 import (
@@ -9,7 +9,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 )
 
-// Explanation is a release before and after the filter.
+// Explanation is a release before and after the post-renderer.
 type Explanation struct {
 	Workloads []Row             `json:"workloads"`
 	Findings  []finding.Finding `json:"findings"`
@@ -27,8 +27,9 @@ type Row struct {
 	Restart string `json:"restart"`
 }
 
-// New compares a release as it was read with the pass that reshaped the same input.
-func New(before *release.Release, after *rules.Pass) Explanation {
+// New compares a release with its original.
+func New(after rules.Result) Explanation {
+	before := after.Original
 	type identity struct{ namespace, name string }
 	identify := func(w *release.Workload) identity { return identity{w.Namespace(), w.Name()} }
 
@@ -42,7 +43,7 @@ func New(before *release.Release, after *rules.Pass) Explanation {
 		row := Row{Name: w.Name(), Namespace: w.Namespace(), After: newStates[w], Restart: "new"}
 		if olds := unpaired[identify(w)]; len(olds) > 0 {
 			// The line tells namesakes apart, and stays with an object through every edit.
-			i := max(0, slices.IndexFunc(olds, func(old *release.Workload) bool { return old.Anchor().Node.Line() == w.Anchor().Node.Line() }))
+			i := max(0, slices.IndexFunc(olds, func(old *release.Workload) bool { return old.Resource().Node.Line() == w.Resource().Node.Line() }))
 			olds[0], olds[i] = olds[i], olds[0]
 			row.Before, row.Restart, unpaired[identify(w)] = oldStates[olds[0]], restart(olds[0], w), olds[1:]
 			delete(oldStates, olds[0])
@@ -59,7 +60,7 @@ func New(before *release.Release, after *rules.Pass) Explanation {
 
 // shown returns the workloads that keep pods running.
 func shown(r *release.Release) []*release.Workload {
-	return slices.DeleteFunc(slices.Clone(r.Workloads), func(w *release.Workload) bool { return !w.Kind.KeepsPods() })
+	return slices.DeleteFunc(slices.Clone(r.Workloads), func(w *release.Workload) bool { return !w.Kind.LongRunning() })
 }
 
 func restart(before, after *release.Workload) string {

@@ -80,7 +80,6 @@ func writeDiff(page *report.Page, diff string) {
 	}
 }
 
-// WriteJSON writes the workloads and the findings.
 func (e Explanation) WriteJSON(page *report.Page) error { return page.JSON(e) }
 
 // WriteAnnotations writes the findings, with each change as a notice.

@@ -6,14 +6,13 @@ import (
 	"strconv"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
-	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 // State is a workload in short phrases.
 type State struct {
 	Kind      string   `json:"kind"`
 	Replicas  string   `json:"replicas"`
-	Budget    []string `json:"budget"`
+	PDB       []string `json:"budget"`
 	Placement []string `json:"placement"`
 	Services  []string `json:"services"`
 }
@@ -24,13 +23,13 @@ func states(r *release.Release) map[*release.Workload]*State {
 	all := map[*release.Workload]*State{}
 	for _, w := range r.Workloads {
 		all[w] = &State{w.Kind.Name, replicas(r, w), []string{}, placement(w), []string{}}
-		if own, has := w.OwnBudget(); has {
-			all[w].Budget = append(all[w].Budget, limit(own.Spec()))
+		if own, has := w.InlinePDB(); has {
+			all[w].PDB = append(all[w].PDB, limit(own))
 		}
 	}
-	for _, budget := range r.Budgets() {
-		for w := range r.Select(budget.Scope()) {
-			all[w].Budget = append(all[w].Budget, limit(budget.Spec()))
+	for _, pdb := range r.PDBs() {
+		for w := range r.Select(pdb.Scope()) {
+			all[w].PDB = append(all[w].PDB, limit(pdb))
 		}
 	}
 	for _, service := range r.Services() {
@@ -49,20 +48,15 @@ func replicas(r *release.Release, w *release.Workload) string {
 	if autoscaler := r.Autoscaler(w); autoscaler != nil {
 		return count + "-" + cmp.Or(autoscaler.Spec().Get("maxReplicas").Text(), autoscaler.Spec().Get("maxReplicaCount").Text())
 	}
-	if w.Host != nil && w.Spec().Get(release.HostAutoscaler).Len() > 0 {
+	if w.ScaledByOperator() {
 		return "autoscaled"
 	}
 	return count
 }
 
-func limit(budget *yamldoc.Node) string {
-	if amount, ok := release.AmountOf(budget.Get("maxUnavailable")); ok {
-		return "max " + amount.String() + " down"
-	}
-	if amount, ok := release.AmountOf(budget.Get("minAvailable")); ok {
-		return "min " + amount.String() + " up"
-	}
-	return "no limit"
+func limit(pdb release.PDB) string {
+	field, amount := pdb.Limit()
+	return map[string]string{"maxUnavailable": "max " + amount.String() + " down", "minAvailable": "min " + amount.String() + " up", "": "no limit"}[field]
 }
 
 // placement lists how the pods keep away from each other. The topology is named unless it is the node.
@@ -78,7 +72,7 @@ func placement(w *release.Workload) []string {
 	}
 	for _, term := range w.AntiAffinity() {
 		switch {
-		case !term.IsAboutOwner():
+		case !term.MatchesOwner():
 			add("avoids others", release.HostnameKey)
 		case term.Required:
 			add("required", term.TopologyKey())
@@ -102,11 +96,11 @@ func traffic(service release.Service) string {
 		return "headless"
 	}
 	spec := service.Spec()
-	phrase := cmp.Or(spec.Get("internalTrafficPolicy").Text(), release.ClusterTraffic)
+	phrase := cmp.Or(spec.Get(release.InternalPolicy).Text(), release.ClusterTraffic)
 	if phrase == release.ClusterTraffic {
 		phrase = cmp.Or(spec.Get("trafficDistribution").Text(), phrase)
 	}
-	if spec.Get("externalTrafficPolicy").Text() == release.LocalTraffic {
+	if service.IsLocal(release.ExternalPolicy) {
 		phrase += ", external Local"
 	}
 	return phrase

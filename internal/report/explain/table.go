@@ -73,7 +73,7 @@ func (row Row) cells() []cell {
 		{report.Bold.In(row.Name)},
 		change([]string{before.Kind}, []string{after.Kind}),
 		change([]string{before.Replicas}, []string{after.Replicas}),
-		change(before.Budget, after.Budget),
+		change(before.PDB, after.PDB),
 		change(before.Placement, after.Placement),
 		change(before.Services, after.Services),
 		{restart.In(row.Restart)},

@@ -1,0 +1,72 @@
+package release
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+)
+
+// Cluster is what was read from the cluster that a release goes to. A nil Cluster knows nothing.
+type Cluster struct {
+	// Namespace is that of the objects which name none.
+	Namespace string
+	// Nodes is nil if they are not known.
+	Nodes []*Node
+	// Workloads are those that run under the names of the release's own.
+	Workloads []*Workload
+	// Pods and Services are all in the release's namespaces, and PDBs those that are not its own.
+	Pods     []*Workload
+	Services []Service
+	PDBs     []PDB
+}
+
+// Live returns the workload for an object that was read from a cluster.
+func Live(node *yamldoc.Node) *Workload {
+	kind := KindNamed(node.Get("kind").Text())
+	return &Workload{Object: &Object{Node: node}, Kind: kind, ChartKind: kind, Definition: ownObject}
+}
+
+func (c *Cluster) NamespaceOf(o *Object) string { return cmp.Or(o.Namespace(), c.Namespace) }
+
+// Running returns the workload of a kind that runs under w's name, or nil.
+func (c *Cluster) Running(w *Workload, kind *Kind) *Workload {
+	if c == nil {
+		return nil
+	}
+	return find(c.Workloads, func(live *Workload) bool {
+		return live.Kind == kind && live.Name() == w.Name() && live.Namespace() == c.NamespaceOf(w.Object)
+	})
+}
+
+// RunningService returns the Service that runs under s's name. Its Object is nil if there is none.
+func (c *Cluster) RunningService(s Service) Service {
+	return find(c.Services, func(live Service) bool {
+		return live.Name() == s.Name() && c.NamespaceOf(live.Object) == c.NamespaceOf(s.Object)
+	})
+}
+
+// ExternalPDB returns a PDB from outside the release that covers the workload's pods, or nil.
+func (c *Cluster) ExternalPDB(w *Workload) *Object {
+	if c == nil {
+		return nil
+	}
+	return find(c.PDBs, func(pdb PDB) bool { return pdb.Namespace() == c.NamespaceOf(w.Object) && pdb.Scope().Matches(w) }).Object
+}
+
+// Node returns the node of that name, or nil.
+func (c *Cluster) Node(name string) *Node {
+	return find(c.Nodes, func(n *Node) bool { return n.Name == name })
+}
+
+// EligibleNodes returns those that the workload's pods may run on, cordoned and unready ones included.
+func (c *Cluster) EligibleNodes(w *Workload) []*Node {
+	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return !n.Eligible(w) })
+}
+
+func find[T any](items []T, match func(T) bool) (found T) {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return items[i]
+	}
+	return found
+}

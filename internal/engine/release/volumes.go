@@ -1,0 +1,47 @@
+package release
+
+import "slices"
+
+// SharedVolume is a PVC or an in-line disk, which outlives the pod and which all of a workload's pods mount.
+type SharedVolume struct {
+	Name     string
+	ReadOnly bool
+	// Known is true if the release says how it can be mounted.
+	Known bool
+	// MultiNode is true if it is known to be mountable on several nodes.
+	MultiNode bool
+}
+
+// attachedDisks are the in-line volumes that attach to one node.
+var attachedDisks = []string{"awsElasticBlockStore", "azureDisk", "cinder", "gcePersistentDisk", "iscsi", "rbd", "vsphereVolume"}
+
+// SharedVolumes returns the storage that the workload's pods share.
+func (r *Release) SharedVolumes(w *Workload) []SharedVolume {
+	var volumes []SharedVolume
+	for _, volume := range w.PodSpec().Get("volumes").Items() {
+		if name := volume.Get("persistentVolumeClaim", "claimName").Text(); name != "" {
+			claim := r.claim(name, w.Namespace())
+			claim.ReadOnly = volume.Get("persistentVolumeClaim", "readOnly").IsTrue()
+			volumes = append(volumes, claim)
+		}
+		for _, disk := range attachedDisks {
+			if source := volume.Get(disk); source.Exists() {
+				readOnly := source.Get("readOnly").IsTrue()
+				volumes = append(volumes, SharedVolume{Name: "the disk " + volume.Get("name").Text(), ReadOnly: readOnly, Known: true, MultiNode: readOnly})
+			}
+		}
+	}
+	return volumes
+}
+
+func (r *Release) claim(name, namespace string) SharedVolume {
+	if r.claims == nil {
+		r.claims = ByName(r.Objects("", "PersistentVolumeClaim"))
+	}
+	claim := SharedVolume{Name: "the claim " + name}
+	if o := r.claims.Find(name, namespace); o != nil {
+		modes := o.Spec().Get("accessModes").Strings()
+		claim.Known, claim.MultiNode = true, slices.Contains(modes, "ReadWriteMany") || slices.Contains(modes, "ReadOnlyMany")
+	}
+	return claim
+}

@@ -1,0 +1,59 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/customresource"
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+)
+
+func loadSettings(c *ruleContext) {
+	var faults []finding.Finding
+	c.settings, faults = settings.Load(c.input.Values, c.release.TakeCarriers())
+	c.findings.Add(faults...)
+	c.badSettings = len(faults) > 0
+}
+
+// findWorkloads stops the run where some are missing, since settings would then seem to match nothing.
+// That includes input with only hooks: Helm 4's SDK can send those alone, and the rest in another call.
+func findWorkloads(c *ruleContext) {
+	c.release.FindWorkloads()
+	c.findings.Add(customresource.Find(c.release, c.settings)...)
+	c.stopped = c.findings.Has(finding.BadInput) || c.input.Mode == Reshape && !c.release.HasRegularObjects()
+}
+
+func resolveSettings(c *ruleContext) {
+	workloads := filter(c.release.Workloads, func(w *release.Workload) bool { return w.Kind.Reshapable() || w.PodSpec().Type() == yamldoc.Map })
+	subjects := make([]*settings.Subject, len(workloads))
+	for i, w := range workloads {
+		subjects[i] = w.Subject()
+	}
+	resolved, faults := c.settings.Resolve(subjects)
+	c.findings.Add(faults...)
+	for i, w := range workloads {
+		if !resolved[i].Skipped() {
+			w.Overrides = resolved[i].Levels
+		}
+		if !w.Kind.Reshapable() {
+			continue
+		}
+		if w.Settings = resolved[i]; c.renderOldKinds && w.Settings.HandoverFrom != "" {
+			w.Settings.Kind, w.Settings.HandoverFrom = w.Settings.HandoverFrom, ""
+		}
+	}
+	c.stopped = c.badSettings
+}
+
+// listManaged sorts the workloads, so that no edit depends on the order of documents.
+func listManaged(c *ruleContext) {
+	slices.SortStableFunc(c.release.Workloads, func(a, b *release.Workload) int {
+		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Kind.Name, b.Kind.Name), cmp.Compare(a.Namespace(), b.Namespace()))
+	})
+	c.managed = filter(c.release.Workloads, (*release.Workload).Managed)
+}
+
+func indexPods(c *ruleContext) { c.release.IndexPods() }

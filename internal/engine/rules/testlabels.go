@@ -1,0 +1,122 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+)
+
+// needs is what a test pod's labels do for it.
+type needs struct {
+	// ownKeys are the labels that the pod itself reads, and allKeys says that it reads them all.
+	ownKeys []string
+	allKeys bool
+	// admitted must go on matching, or a NetworkPolicy would cut the pod off.
+	admitted []release.Scope
+	// egress should go on matching: they open egress, which matters under a default deny outside the release.
+	egress []release.Scope
+}
+
+func (n *needs) reads(key string) bool { return n.allKeys || slices.Contains(n.ownKeys, key) }
+
+func (n *needs) metBy(pod *release.Workload) bool {
+	return countMatches(n.admitted, pod) == len(n.admitted)
+}
+
+// reason says why the pod could not be freed from a selection.
+func (n *needs) reason(s release.Selection) string {
+	for _, requirement := range s.WithoutNegations().Requirements() {
+		if slices.ContainsFunc(n.admitted, func(scope release.Scope) bool { return scope.Reads(requirement.Key) }) {
+			return "a NetworkPolicy admits it by " + requirement.Key
+		}
+		if n.reads(requirement.Key) {
+			return "it reads its own label " + requirement.Key
+		}
+	}
+	return "losing labels would not free it"
+}
+
+func labelRequirements(c *ruleContext, tests []*release.Workload) map[*release.Workload]*needs {
+	all := map[*release.Workload]*needs{}
+	for _, test := range tests {
+		all[test] = ownRequirements(test)
+	}
+	each := func(scope release.Scope, add func(*needs)) {
+		for test := range c.release.SelectTests(scope) {
+			if all[test] != nil {
+				add(all[test])
+			}
+		}
+	}
+	policies := c.release.Objects("networking.k8s.io", "NetworkPolicy")
+	egressDenied := slices.ContainsFunc(policies, func(policy *release.Object) bool {
+		return len(release.LabelSelector(policy.Spec().Get("podSelector")).Requirements()) == 0 &&
+			(slices.Contains(policy.Spec().Get("policyTypes").Strings(), "Egress") || policy.Spec().Get("egress").Len() > 0)
+	})
+	for _, policy := range policies {
+		for _, scope := range peers(policy) {
+			each(scope, func(n *needs) { n.admitted = append(n.admitted, scope) })
+		}
+		if policy.Spec().Get("egress").Len() > 0 {
+			scope := release.LabelSelector(policy.Spec().Get("podSelector")).In(policy.Namespace())
+			each(scope, func(n *needs) {
+				if n.egress = append(n.egress, scope); egressDenied {
+					n.admitted = append(n.admitted, scope)
+				}
+			})
+		}
+	}
+	return all
+}
+
+// peers returns the pods that a NetworkPolicy's rules admit by their labels.
+func peers(policy *release.Object) (scopes []release.Scope) {
+	for _, direction := range [][2]string{{"ingress", "from"}, {"egress", "to"}} {
+		for _, rule := range policy.Spec().Get(direction[0]).Items() {
+			for _, peer := range rule.Get(direction[1]).Items() {
+				scope := release.LabelSelector(peer.Get("podSelector")).In(policy.Namespace())
+				if peer.Get("namespaceSelector").Exists() {
+					scope.Namespaces = nil
+				}
+				if len(scope.Requirements()) > 0 {
+					scopes = append(scopes, scope)
+				}
+			}
+		}
+	}
+	return scopes
+}
+
+func ownRequirements(test *release.Workload) *needs {
+	n := &needs{}
+	for node := range test.PodSpec().Walk() {
+		switch node.Key() {
+		case "fieldPath":
+			if key, ok := labelRead(node.Text()); ok {
+				n.allKeys = n.allKeys || key == ""
+				n.ownKeys = append(n.ownKeys, key)
+			}
+		case "matchLabelKeys", "mismatchLabelKeys":
+			n.ownKeys = append(n.ownKeys, node.Strings()...)
+		}
+	}
+	// A Job's own selector must match its pods, and a pod that seeks its like may be the first of them.
+	selectors := []*yamldoc.Node{test.Spec().Get("selector")}
+	for _, term := range filter(test.Affinity(), release.Term.MatchesOwner) {
+		selectors = append(selectors, term.Node.Get("labelSelector"))
+	}
+	for _, selector := range selectors {
+		for _, requirement := range release.LabelSelector(selector).Requirements() {
+			n.ownKeys = append(n.ownKeys, requirement.Key)
+		}
+	}
+	return n
+}
+
+// labelRead returns the label that a path of the downward API reads, or "" if it reads them all.
+func labelRead(fieldPath string) (key string, readsLabels bool) {
+	rest, readsLabels := strings.CutPrefix(fieldPath, "metadata.labels")
+	return strings.Trim(rest, `['"]`), readsLabels
+}

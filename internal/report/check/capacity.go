@@ -1,0 +1,46 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/spelling"
+)
+
+// checkCapacity finds more pods than places to put them.
+func checkCapacity(c *checker) {
+	reported := map[*release.Workload]bool{}
+	for _, g := range c.groups {
+		if len(g.mutual) == 0 && (len(g.excluding) == 0 || len(g.excluded) == 0) {
+			continue
+		}
+		outcome := c.cluster.fits(g.TopologyKey, g.need)
+		c.result.Forecast.note(Install, outcome)
+		// Any release needs some number of nodes, so that alone is no finding.
+		members := slices.Concat(g.mutual, g.excluding, g.excluded)
+		if !outcome.Blocks || reported[members[0]] {
+			continue
+		}
+		whose := "its pods"
+		if len(members) > 1 {
+			whose += " and those of " + names(members[1:])
+		}
+		text := fmt.Sprintf("%s keeps %s apart: %s", g.String(), whose, c.cluster.shortfall(g.TopologyKey, g.need))
+		i := about(finding.NoRoom, members[0], g.field(members[0]), text)
+		i.concerned = members
+		c.report(i)
+		for _, w := range g.mutual {
+			reported[w] = true
+		}
+	}
+}
+
+func names(workloads []*release.Workload) string {
+	list := make([]string, len(workloads))
+	for i, w := range workloads {
+		list[i] = w.String()
+	}
+	return spelling.List(list)
+}

@@ -1,0 +1,79 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+)
+
+// pods returns how many pods a workload keeps running at the least. A DaemonSet counts as 1 if the nodes are not known.
+func (c *checker) pods(w *release.Workload) int {
+	switch {
+	case !w.Kind.LongRunning():
+		return 0
+	case !w.Kind.PerNode:
+		return c.release.MinReplicas(w)
+	case c.cluster.Nodes != nil && onEveryNode(w):
+		return *c.cluster.Nodes
+	}
+	return 1
+}
+
+// onEveryNode reports whether a workload is a DaemonSet that picks no nodes but Linux ones.
+func onEveryNode(w *release.Workload) bool {
+	if !w.Kind.PerNode || w.SelectsNodes() {
+		return false
+	}
+	for _, field := range [][]string{{"nodeSelector"}, {"affinity", "nodeAffinity", release.RequiredTerms}} {
+		for node := range w.PodSpec().Get(field...).Walk() {
+			if node.Text() == "windows" || node.Key() == archKey || node.Text() == archKey {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+const archKey = "kubernetes.io/arch"
+
+// apart returns the domains that a workload takes when each of its pods has one to itself.
+func (c *checker) apart(w *release.Workload) demand {
+	switch {
+	case !w.Kind.PerNode:
+		return demand{pods: c.pods(w)}
+	case !onEveryNode(w):
+		return demand{} // its nodes may be others than its rivals'
+	}
+	return demand{daemons: 1}
+}
+
+// packed returns the domains that a workload takes when its pods share all that they may.
+func (c *checker) packed(w *release.Workload, key string) demand {
+	if w.Kind.PerNode || c.excludesItself(w, key) {
+		return c.apart(w)
+	}
+	return onePod
+}
+
+func (c *checker) excludesItself(w *release.Workload, key string) bool {
+	return slices.ContainsFunc(c.groupsOf[w], func(g *exclusionGroup) bool { return g.TopologyKey == key })
+}
+
+func (c *checker) mutualDemand(g *exclusionGroup) (sum demand) {
+	for _, w := range g.mutual {
+		if w.Kind.PerNode && g.TopologyKey != release.HostnameKey { // a domain may have several nodes
+			sum.pods += c.pods(w)
+		} else {
+			sum = sum.plus(c.apart(w))
+		}
+	}
+	return sum
+}
+
+// most returns the largest footprint among workloads that may share domains with each other.
+func most(workloads []*release.Workload, footprint func(*release.Workload) demand) (largest demand) {
+	for _, w := range workloads {
+		largest = larger(largest, footprint(w))
+	}
+	return largest
+}
