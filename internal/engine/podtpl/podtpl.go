@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -42,6 +43,15 @@ func functions() template.FuncMap {
 		}
 		return values
 	}
+	// sprig never ends merging a dictionary into one that it holds, so it gets copies.
+	deepCopy := funcs["deepCopy"].(func(any) any)
+	for name, mustName := range map[string]string{"merge": "mustMerge", "mergeOverwrite": "mustMergeOverwrite"} {
+		merge := funcs[mustName].(func(map[string]any, ...map[string]any) (any, error))
+		funcs[name] = func(into map[string]any, sources ...map[string]any) (any, error) {
+			return merge(into, deepCopy(sources).([]map[string]any)...)
+		}
+		funcs[mustName] = funcs[name]
+	}
 	funcs["toYaml"] = func(value any) (string, error) {
 		node, err := yamldoc.FromAny(value)
 		return strings.TrimSuffix(node.YAML(), "\n"), err
@@ -51,18 +61,54 @@ func functions() template.FuncMap {
 
 // Cache parses each template once. The zero value is ready.
 type Cache struct {
-	parsed map[string]*template.Template
+	parsed map[string]*program
+}
+
+// program is a template that counts its work.
+type program struct {
+	*template.Template
+	meter meter
+}
+
+func compile(text string) (p *program, err error) {
+	p = &program{}
+	if p.Template, err = template.New("podTemplateTpl").Option("missingkey=error").Funcs(p.meter.functions(functions())).Parse(text); err != nil {
+		return nil, err
+	}
+	for _, each := range p.Templates() {
+		instrument(each.Root)
+	}
+	return p, nil
+}
+
+func (p *program) run(data workload) (string, error) {
+	p.meter.used = 0
+	var output limitedBuilder
+	err := p.Execute(&output, data)
+	switch {
+	case p.meter.err != nil: // It stays set, so that further workloads fail at once.
+		return "", p.meter.err
+	case err != nil:
+		return "", errors.New(uncounted(err.Error()))
+	}
+	return output.text.String(), nil
+}
+
+// uncounted takes what instrument added out of the commands that an error quotes.
+func uncounted(message string) string {
+	message = regexp.MustCompile(`\(([$.][\w.]*|"(?:[^"\\]|\\.)*") \| `+countValue+`\)`).ReplaceAllString(message, "$1")
+	return strings.NewReplacer(" | "+countValue, "", " at <"+countValue+">", "").Replace(message)
 }
 
 // Render runs a template for a workload, and parses the YAML that it writes.
 func (c *Cache) Render(text, name, namespace, kind string, labels *yamldoc.Node) (*yamldoc.Node, error) {
 	if c.parsed[text] == nil {
-		parsed, err := template.New("podTemplateTpl").Option("missingkey=error").Funcs(functions()).Parse(text)
+		parsed, err := compile(text)
 		if err != nil {
 			return nil, err
 		}
 		if c.parsed == nil {
-			c.parsed = map[string]*template.Template{}
+			c.parsed = map[string]*program{}
 		}
 		c.parsed[text] = parsed
 	}
@@ -71,12 +117,12 @@ func (c *Cache) Render(text, name, namespace, kind string, labels *yamldoc.Node)
 	for key, value := range labels.StringMap() {
 		labelDict[key] = value
 	}
-	var output limitedBuilder
-	if err := c.parsed[text].Execute(&output, workload{name, namespace, kind, labelDict}); err != nil {
+	output, err := c.parsed[text].run(workload{name, namespace, kind, labelDict})
+	if err != nil {
 		return nil, err
 	}
 	// Helm prints nothing for a missing value too.
-	patch, err := yamldoc.Parse(strings.ReplaceAll(output.text.String(), "<no value>", ""))
+	patch, err := yamldoc.Parse(strings.ReplaceAll(output, "<no value>", ""))
 	if err != nil {
 		return nil, fmt.Errorf("for %s it renders bad YAML: %w", name, err)
 	}
