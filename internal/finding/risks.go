@@ -66,7 +66,7 @@ var (
 		ID: "cordon-tolerated", Severity: Warning,
 		Doc:     "An evicted pod may be scheduled straight back to the node that is being drained.",
 		Message: "tolerates a cordon, so its pods can return to a drained node",
-		Remedy:  "list the taints to tolerate in " + WorkloadPath + ".podTemplate.spec.tolerations",
+		Remedy:  "in " + WorkloadPath + ".podTemplate.spec.tolerations, list {$patch: replace} and then the taints to tolerate",
 	})
 	RolloutDeadlock = risks.declare(Declaration{
 		ID: "rollout-deadlock", Severity: Warning,

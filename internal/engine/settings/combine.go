@@ -1,13 +1,10 @@
 package settings
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"sync"
 
-	"github.com/helm-reshape/helm-reshape/internal/finding"
-	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
 
@@ -75,71 +72,4 @@ func combine(levels []Level) *Resolved {
 		resolved.Allow = allowed
 	}
 	return resolved
-}
-
-// conflicts lists the fields on which two equally exact entries differ, unless a more exact one decides.
-func conflicts(subject *Subject, levels []Level) (faults []finding.Finding) {
-	if len(levels) < 2 {
-		return nil
-	}
-	type claim struct {
-		level Level
-		value string
-	}
-	claims := map[string]claim{}
-	for _, level := range slices.Backward(levels) {
-		stated := fieldValues(level.Workload)
-		for _, field := range sortedKeys(stated) {
-			if other, taken := claims[field]; !taken {
-				claims[field] = claim{level, stated[field]}
-			} else if other.level.rank == level.rank && other.value != stated[field] {
-				faults = append(faults, level.Origin.Fault(
-					fmt.Sprintf("disagrees with %s on %s for %s", other.level.Origin, field, subject),
-					"narrow one of them, or set it under the workload's exact name"))
-			}
-		}
-	}
-	return faults
-}
-
-// fieldValues flattens settings to one value for each field.
-func fieldValues(w *valuesschema.Workload) map[string]string {
-	stated := map[string]string{}
-	for _, leaf := range leaves() {
-		field, value := yamldoc.JoinPath(leaf.path...), leaf.in(w)
-		switch {
-		case value.IsZero() || field == "allow" || field == "podTemplateTpl":
-		case field == "podTemplate":
-			flatten(stated, field, w.PodTemplate)
-		case field == "pdb.maxUnavailable" || field == "pdb.minAvailable":
-			stated["pdb"] = fmt.Sprint(field, value.Elem())
-		default:
-			stated[field] = fmt.Sprint(reflect.Indirect(value))
-		}
-	}
-	return stated
-}
-
-// mergeKeys are the fields by which the lists of a pod template merge.
-var mergeKeys = []string{"mountPath", "devicePath", "containerPort", "topologyKey", "ip", "name"}
-
-func flatten(into map[string]string, field string, value any) {
-	switch v := value.(type) {
-	case map[string]any:
-		for key, nested := range v {
-			flatten(into, field+"."+key, nested)
-		}
-	case []any:
-		for _, item := range v {
-			entry, _ := item.(map[string]any)
-			i := slices.IndexFunc(mergeKeys, func(key string) bool { return entry[key] != nil })
-			if i < 0 {
-				into[field] = fmt.Sprint(v)
-				return
-			}
-			flatten(into, fmt.Sprintf("%s[%v]", field, entry[mergeKeys[i]]), item)
-		}
-	default:
-		into[field] = fmt.Sprint(v)
-	}
 }

@@ -32,6 +32,7 @@ func directive(patch *yamldoc.Node) string { return patch.Get(directiveKey).Text
 
 // trail is a walk through a patch that gathers its faults.
 type trail struct {
+	root   kubeschema.Type
 	path   []string
 	faults []Fault
 }
@@ -46,7 +47,7 @@ func (t *trail) leave()            { t.path = t.path[:len(t.path)-1] }
 
 // Check lists the unknown fields and wrong types in a strategic merge patch.
 func Check(patch *yamldoc.Node, typ kubeschema.Type) []Fault {
-	var t trail
+	t := trail{root: typ}
 	t.check(patch, typ)
 	return t.faults
 }
@@ -123,14 +124,14 @@ func suggestField(key string, typ kubeschema.Type) string {
 }
 
 func (t *trail) checkItems(patch *yamldoc.Node, typ kubeschema.Type) {
-	mergeKey, itemType, _ := typ.List()
+	mergeKey, itemType := listType(t.root, typ)
 	for i, item := range patch.Items() {
 		t.enterItem(i)
 		switch {
 		case isReplaceMarker(item):
 		case !item.Exists() && typ != kubeschema.Any:
 			t.fail("is empty", "entries merge by their keys, not by position, so number them from [0]")
-		case mergeKey != "" && mergeKey != setKey && item.Type() == yamldoc.Map && !item.Get(mergeKey).Exists():
+		case mergeKey != "" && mergeKey != setKey && mergeKey != tolerationKey && item.Type() == yamldoc.Map && !item.Get(mergeKey).Exists():
 			t.fail("lacks "+mergeKey, "add it, since this list merges by "+mergeKey)
 		case mergeKey == "" && directive(item) == directiveDelete:
 			t.fail("cannot be deleted alone, as a patch replaces this list whole", "list the entries to keep")

@@ -32,7 +32,7 @@ type Merger struct {
 
 // Merge edits target in place.
 func (m *Merger) Merge(target, patch *yamldoc.Node, typ kubeschema.Type) (changed bool, faults []Fault) {
-	m.trail, m.changed = trail{}, false
+	m.trail, m.changed = trail{root: typ}, false
 	m.merge(target, patch, typ)
 	return m.changed, m.faults
 }
@@ -57,7 +57,7 @@ func addsContainer(entry *yamldoc.Node) bool {
 func (m *Merger) note(changed bool) { m.changed = m.changed || changed }
 
 func (m *Merger) merge(target, patch *yamldoc.Node, typ kubeschema.Type) {
-	mergeKey, itemType, _ := typ.List()
+	mergeKey, itemType := listType(m.root, typ)
 	switch {
 	case patch.Type() == yamldoc.Map && target.Type() == yamldoc.Map && directive(patch) != directiveReplace:
 		m.mergeFields(target, patch, typ)
@@ -186,6 +186,10 @@ func (m *Merger) mergeItems(target, patch *yamldoc.Node, mergeKey string, itemTy
 }
 
 func (m *Merger) mergeEntry(entry, item *yamldoc.Node, itemType kubeschema.Type, keepName bool) {
+	if itemType == tolerationType { // It says all: without tolerationSeconds it is unbounded.
+		m.note(entry.Assign(m.fresh(item, itemType)))
+		return
+	}
 	if keepName {
 		item = item.Clone()
 		item.Set("name", entry.Get("name"))
@@ -215,7 +219,7 @@ var secondKeys = map[string]struct{ key, fallback string }{
 // matches returns the entries of a list that an item of a patch is about.
 func matches(list, item *yamldoc.Node, mergeKey string) (found []*yamldoc.Node) {
 	for _, entry := range list.Items() {
-		if mergeKey == setKey && entry.Equal(item) || mergeKey != setKey && entry.Get(mergeKey).Equal(item.Get(mergeKey)) {
+		if sameKey(entry, item, mergeKey) {
 			found = append(found, entry)
 		}
 	}
@@ -227,4 +231,14 @@ func matches(list, item *yamldoc.Node, mergeKey string) (found []*yamldoc.Node) 
 	return slices.DeleteFunc(found, func(entry *yamldoc.Node) bool {
 		return cmp.Or(entry.Get(second.key).Text(), second.fallback) != cmp.Or(item.Get(second.key).Text(), second.fallback)
 	})
+}
+
+func sameKey(a, b *yamldoc.Node, mergeKey string) bool {
+	switch mergeKey {
+	case setKey:
+		return a.Equal(b)
+	case tolerationKey:
+		return toleratedTaint(a) == toleratedTaint(b)
+	}
+	return a.Get(mergeKey).Equal(b.Get(mergeKey))
 }
