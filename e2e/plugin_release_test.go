@@ -149,6 +149,18 @@ func TestPluginKeepsALiveDaemonSetsSelector(t *testing.T) {
 	})
 }
 
+func TestPluginKeepsItsOwnSelectorOnASkippedDaemonSet(t *testing.T) {
+	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
+		ns := harness.SharedCluster(t).Namespace(t, 1)
+		helm := withPlugin(t, ns.Helm(version))
+		helm.Must("reshape", "install", "web", webChart(t), "--set", "reshape.kind=DaemonSet")
+		own := harness.Chart(t, strings.NewReplacer("kind: Deployment", "kind: DaemonSet", "  replicas: 1\n", "").Replace(webTemplate))
+		helm.Must("reshape", "upgrade", "web", own, "--set", "reshape.skip=true")
+		expectText(t, ns.Kubectl().Must("get", "daemonset", "web", "-o", "jsonpath={.spec.selector} {.metadata.annotations}"),
+			`"helm-reshape/kind":"DaemonSet"`, "!converted-from")
+	})
+}
+
 func TestInterruptedPluginLeavesTheReleaseUsable(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
 		ns := harness.SharedCluster(t).Namespace(t, 0)

@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
-	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
 func TestPluginKeepsHelmsOutputAndStatus(t *testing.T) {
@@ -77,6 +75,37 @@ func TestPluginWarnsOfSettingsUnderASubchart(t *testing.T) {
 	})
 }
 
+// Helm 4 splits a List for its post-renderer, and leaves the aliases between the items as they are.
+func TestPluginRendersAListWhoseItemsShareAnchors(t *testing.T) {
+	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
+		chart := harness.Chart(t, `
+apiVersion: v1
+kind: List
+items:
+- apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web}
+  spec:
+    selector: {matchLabels: &labels {app: web}}
+    template: {metadata: {labels: *labels}, spec: {containers: [{name: web, image: web}]}}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: *labels}
+`)
+		output := withPlugin(t, harness.NewHelm(t, version)).Must("reshape", "template", "web", chart, "--set", "reshape.kind=DaemonSet")
+		expectText(t, strings.Join(strings.Fields(output), " "), "kind: DaemonSet", "data: app: web", "!*labels")
+	})
+}
+
+func TestPluginPatchesByTheReleasesNamespace(t *testing.T) {
+	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
+		helm := withPlugin(t, harness.NewHelm(t, version))
+		chart := webChart(t, "values.yaml", `reshape: {patches: [{target: {kind: Service, namespace: shop}, patch: "{$patch: delete}"}]}`)
+		expectText(t, helm.Must("reshape", "template", "web", chart, "-n", "shop"), "!kind: Service")
+		for _, command := range []string{"template", "explain"} {
+			helm.MustFail("matches no object", "reshape", command, "web", chart, "-n", "other")
+		}
+	})
+}
+
 func TestPluginTemplateToAFolder(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
 		helm := withPlugin(t, harness.NewHelm(t, version))
@@ -109,6 +138,10 @@ func TestPluginChainsTheUsersPostRenderer(t *testing.T) {
 		edit := `/^kind: Deployment/,/^---/s/image: web/image: edited/`
 		expectText(t, chained.With(edit).Must("reshape", "template", "web", chart), "\nkind: DaemonSet", "image: edited")
 		chained.With("s/unfinished").MustFail("unterminated", "reshape", "template", "web", chart)
+		expectText(t, chained.With(edit, "--post-renderer=").Must("reshape", "template", "web", chart), "image: edited")
+		if version == harness.Helm4 {
+			chained.With(edit, "--post-renderer", sed).MustFail("more than once", "reshape", "template", "web", chart)
+		}
 		chained.With("d").MustFail("produced empty output", "reshape", "template", "web", chart)
 		template.MustFail("--post-renderer absent", "reshape", "template", "web", chart, "--post-renderer", "absent")
 
@@ -125,28 +158,6 @@ func TestPluginCompletesInTheShell(t *testing.T) {
 		expectText(t, helm.Must("__complete", "reshape", ""), "install\t", "upgrade\t", "!relay", "!Completion ended")
 		expectText(t, helm.Must("__complete", "reshape", "upgrade", "web", "--reuse"), "--reuse-values\t", "!--set\t")
 		expectText(t, helm.Must("__complete", "reshape", "install", "--output", ""), "json\t", "yaml\t")
-	})
-}
-
-// A flag that the plugin takes for a switch would have its value read as the chart.
-func TestPluginKnowsWhichOfHelmsFlagsTakeAValue(t *testing.T) {
-	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
-		helpLine := regexp.MustCompile(`(?m)^ +(?:(-\w), )?(--[\w-]+)( \w+ )?`)
-		for _, command := range []string{"install", "upgrade", "template", "test", "rollback"} {
-			_, help, _ := strings.Cut(harness.NewHelm(t, version).Must(command, "--help"), "\nFlags:")
-			flags := helpLine.FindAllStringSubmatch(help, -1)
-			if len(flags) < 10 {
-				t.Fatalf("found only %v in %s", flags, help)
-			}
-			for _, flag := range flags {
-				for spelling := range strings.FieldsSeq(flag[1] + " " + flag[2]) {
-					args, err := helmcli.ParseArgs(command, []string{spelling, "word"})
-					if err != nil || "--"+args.Flags[0].Name != flag[2] || args.Flags[0].Bare != (flag[3] == "") {
-						t.Errorf("helm %s has %q, read as %+v (%v)", command, flag[0], args, err)
-					}
-				}
-			}
-		}
 	})
 }
 

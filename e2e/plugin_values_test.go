@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -175,6 +176,49 @@ func TestPluginUpgradeUsesHelmsValues(t *testing.T) {
 			}
 			helm.MustFail("use --reset-then-reuse-values", "reshape", "upgrade", release, chart, "--reuse-values", "--set", "reshape.replicas=null")
 		}
+	})
+}
+
+func TestPluginReadsImportedSettings(t *testing.T) {
+	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
+		helm := withPlugin(t, harness.SharedCluster(t).Namespace(t, 0).Helm(version))
+		policy := harness.WriteFiles(t, t.TempDir(), map[string]string{
+			"Chart.yaml":              "{apiVersion: v2, name: policy, version: 1.0.0, dependencies: [{name: base, version: 1.0.0, import-values: [{child: sizes, parent: large}]}]}",
+			"values.yaml":             "exports: {small: {reshape: {replicas: 4, pdb: {maxUnavailable: 2}}}}",
+			"charts/base/Chart.yaml":  "{apiVersion: v2, name: base, version: 1.0.0}",
+			"charts/base/values.yaml": "sizes: {replicas: 9, pdb: {maxUnavailable: 3}}",
+		})
+		chart := webChart(t, "values.yaml", "tags: {large: false}", "Chart.yaml", fmt.Sprintf(`{apiVersion: v2, name: app, version: 0.1.0, dependencies: [
+  {name: policy, version: 1.0.0, repository: "file://%s", condition: policy.enabled, import-values: [small]},
+  {name: policy, version: 1.0.0, repository: "file://%[1]s", alias: big, tags: [large], import-values: [{child: large, parent: global.reshape}]}]}`, policy))
+		for _, step := range []struct{ flags, replicas string }{
+			{"template --dependency-update", "4"},
+			{"template --set reshape.replicas=5", "5"},
+			{"template --set policy.enabled=false,tags.large=true", "9"},
+			{"install --set policy.enabled=false,reshape.pdb.maxUnavailable=1", "1"},
+			{"upgrade --dry-run=server --reuse-values --set policy.enabled=true", "4"},
+			{"upgrade --dry-run=server --reset-values", "4"},
+		} {
+			t.Log(step.flags)
+			output := helm.Must(slices.Concat([]string{"reshape"}, strings.Fields(step.flags), []string{"web", chart})...)
+			if strings.HasPrefix(step.flags, "install") {
+				output = helm.Must("get", "manifest", "web")
+			}
+			expectText(t, output, "\n  replicas: "+step.replicas+"\n")
+			expectSettingsOfHelm(t, output)
+		}
+	})
+}
+
+func TestPluginInstallsAfreshAfterAnUninstall(t *testing.T) {
+	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
+		helm, chart := withPlugin(t, harness.SharedCluster(t).Namespace(t, 0).Helm(version)), webChart(t)
+		helm.Must("reshape", "install", "web", chart, "--set", "reshape.kind=DaemonSet")
+		// Under Helm 3, the first revision then stays "deployed" for good.
+		helm.MustFail("UPGRADE FAILED", "reshape", "upgrade", "web", chart, "--reuse-values", "--set", "reshape.podTemplate.spec.hostname=Bad_Name")
+		helm.Must("uninstall", "web", "--keep-history")
+		helm.Must("reshape", "upgrade", "--install", "web", chart)
+		expectText(t, helm.Must("get", "manifest", "web"), "\nkind: Deployment", "!\nkind: DaemonSet")
 	})
 }
 

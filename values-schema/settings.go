@@ -102,7 +102,7 @@ type Target struct {
 	Version            string `json:"version,omitzero" doc:"A regular expression for the whole API version."`
 	Kind               string `json:"kind,omitzero" doc:"A regular expression for the whole kind, before or after conversion."`
 	Name               string `json:"name,omitzero" doc:"A regular expression for the whole name."`
-	Namespace          string `json:"namespace,omitzero" doc:"A regular expression for the whole namespace. An object without one matches."`
+	Namespace          string `json:"namespace,omitzero" doc:"A regular expression for the whole namespace. An object without one is in the release's."`
 	LabelSelector      string `json:"labelSelector,omitzero" doc:"A selector for the object's labels, as kubectl's -l takes it."`
 	AnnotationSelector string `json:"annotationSelector,omitzero" doc:"The same, for its annotations."`
 }

@@ -83,6 +83,12 @@ func (in *invocation) previousRevision(ctx context.Context) (*storage.Record, er
 	if err != nil {
 		return nil, err
 	}
+	if in.args.Bool("install") {
+		// Helm then installs afresh, though Helm 3 may have left an older revision marked as deployed.
+		if last, err := releases.Last(ctx, in.args.Positional[0]); err == nil && last.Status == storage.Uninstalled {
+			return nil, nil
+		}
+	}
 	previous, err := releases.Current(ctx, in.args.Positional[0])
 	if errors.Is(err, storage.ErrNotFound) {
 		return nil, nil // Helm installs it, or says that it is missing.
@@ -90,17 +96,23 @@ func (in *invocation) previousRevision(ctx context.Context) (*storage.Record, er
 	return previous, err
 }
 
-// usesCluster reports whether Helm itself will talk to a cluster.
-func (in *invocation) usesCluster() bool {
-	return !in.args.DryRun() || in.args.Command == "upgrade" || in.args.Value("dry-run") == "server"
+// input returns what the rules take, once Helm has rendered the manifests.
+func (r *rendering) input(manifests []byte) (_ rules.Input, err error) {
+	if r.args.Bool("dependency-update") { // The subcharts from which values are imported may only now be there.
+		err = r.readValues(r.ctx)
+	}
+	return rules.Input{Manifests: [][]byte{manifests}, Values: r.values, Namespace: r.namespace}, err
 }
 
 // postRender runs the rules, and prints the warnings that Helm would swallow.
 func (r *rendering) postRender(manifests []byte) ([]byte, error) {
 	r.reshaped = nil
-	input := rules.Input{Manifests: [][]byte{manifests}, Values: r.values}
+	input, err := r.input(manifests)
+	if err != nil {
+		return nil, err
+	}
 	result := rules.Run(input)
-	if r.usesCluster() { // The first run has shown which workloads to ask about.
+	if r.helm.UsesCluster(r.args) { // The first run has shown which workloads to ask about.
 		reader, err := r.cluster()
 		if err == nil {
 			input.Cluster, err = reader.Read(r.ctx, result.Release.Workloads, cluster.Reader.DaemonSets, cluster.Reader.PDBs)
@@ -114,6 +126,8 @@ func (r *rendering) postRender(manifests []byte) ([]byte, error) {
 		return nil, err
 	}
 	r.warn(append(result.Findings, unreadSettings(r.values.Tree, manifests)...))
-	r.reshaped = result.Release.Bytes(0)
-	return r.reshaped, nil
+	if r.reshaped = result.Release.Bytes(0); r.args.Command == "upgrade" {
+		r.reshaped, err = r.prepareUpgrade(r.ctx, r.reshaped)
+	}
+	return r.reshaped, err
 }

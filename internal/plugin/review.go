@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/helm-reshape/helm-reshape/internal/cli"
-	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
@@ -48,7 +47,11 @@ func reviewing(review cli.Review, cmd *cobra.Command) *cobra.Command {
 		if err := r.helm.Run(ctx, helmcli.Call{Args: r.args, Stdin: r.stdin, Stdout: &manifests, Stderr: r.stderr}); err != nil {
 			return fmt.Errorf("the chart was not rendered: %w", err)
 		}
-		return review.Run(rules.Input{Manifests: [][]byte{manifests.Bytes()}, Values: r.values}, r.stdout)
+		input, err := r.input(manifests.Bytes())
+		if err != nil {
+			return err
+		}
+		return review.Run(input, r.stdout)
 	}))
 	withHelmsWords := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {

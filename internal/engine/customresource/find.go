@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"dario.cat/mergo"
-
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
@@ -58,9 +56,8 @@ func pathsFor(o *release.Object, layers settings.Layers) (paths valuesschema.Cus
 	}
 	for _, layer := range layers {
 		for _, key := range slices.Backward(keys) {
-			if entry, ok := layer.CustomWorkloads[key]; ok && layer.Covers(o.Source) {
-				_ = mergo.Merge(&paths, entry, mergo.WithOverride) // fails only for unlike types
-				found = true
+			if _, ok := layer.CustomWorkloads[key]; ok && layer.Covers(o.Source) {
+				paths, found = layer.CustomWorkloadOver(paths, key), true
 			}
 		}
 	}

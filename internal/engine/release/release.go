@@ -58,6 +58,9 @@ func (r *Release) read(inputs [][]byte, want func(*yamldoc.Document) bool) *Rele
 		stream, faults := yamldoc.Split(input)
 		r.streams = append(r.streams, stream)
 		r.syntaxFaults(faults)
+		if len(stream.Documents) > 0 && stream.Documents[0].Mentions(FilenameAnnotation) {
+			r.syntaxFaults(stream.ExpandSharedAnchors())
+		}
 	}
 	r.Parse(want)
 	return r
@@ -166,6 +169,15 @@ func (r *Release) HasRegularObjects() bool {
 	return slices.ContainsFunc(r.streams, func(stream *yamldoc.Stream) bool {
 		return slices.ContainsFunc(stream.Documents, func(doc *yamldoc.Document) bool {
 			return doc.Root() == nil && doc.Kind() != "" && !doc.Mentions(HookAnnotation)
+		})
+	})
+}
+
+// HidesSecrets reports whether Helm 3 has left Secrets out of the input, as it does under --hide-secret.
+func (r *Release) HidesSecrets() bool {
+	return slices.ContainsFunc(r.streams, func(stream *yamldoc.Stream) bool {
+		return slices.ContainsFunc(stream.Documents, func(doc *yamldoc.Document) bool {
+			return doc.Kind() == "" && doc.Mentions("\n# HIDDEN: The Secret output has been suppressed")
 		})
 	})
 }

@@ -49,6 +49,13 @@ func patchRendered(c *ruleContext) {
 		const few = 16
 		return len(patches) > few || slices.ContainsFunc(patches, func(pt *patch) bool { return doc.Mentions(pt.matcher.Name) })
 	})
+	var subjects []*settings.Subject
+	for _, o := range c.release.Parsed() {
+		subjects = append(subjects, o.Subject())
+	}
+	for _, pt := range c.patches {
+		pt.matcher.SetRelease(c.input.Namespace, subjects)
+	}
 	applyPatches(c, c.release.Parsed(), false)
 }
 
@@ -90,7 +97,7 @@ func patchAdded(c *ruleContext) {
 	objects := c.release.Parsed()
 	applyPatches(c, filter(objects, (*release.Object).Added), false)
 	for _, pt := range c.patches {
-		if len(pt.done) > 0 {
+		if len(pt.done) > 0 || pt.matcher.MatchesKind("Secret") && c.release.HidesSecrets() {
 			continue
 		}
 		var names []string
@@ -100,6 +107,8 @@ func patchAdded(c *ruleContext) {
 		remedy := "check its target against `helm template`; Helm 3 shows a post-renderer no hooks"
 		if nearest := spelling.Nearest(pt.target.Name, names); nearest != "" && nearest != pt.target.Name {
 			remedy = spelling.Suggest(pt.target.Name, names)
+		} else if pt.target.Namespace != "" {
+			remedy = "if it is meant for objects that name no namespace, remove its own; else " + remedy
 		}
 		c.fault(pt.origin, "matches no object", remedy)
 	}

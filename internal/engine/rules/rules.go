@@ -72,6 +72,8 @@ type Input struct {
 	// Manifests are one release together.
 	Manifests [][]byte
 	Values    settings.Values
+	// Namespace is the release's, and "" where it is not known.
+	Namespace string
 	// Cluster is nil for the bare post-renderer.
 	Cluster *release.Cluster
 	Mode    Mode

@@ -12,11 +12,12 @@ import (
 // labelDaemonSets keeps a converted DaemonSet from adopting test pods, unless
 // one in the cluster has already fixed the selector.
 func labelDaemonSets(c *ruleContext) {
-	for _, w := range c.managed {
+	for _, w := range c.release.Workloads {
+		// A selector cannot change, so even a skipped workload keeps the one that it was given.
 		if !w.Kind.PerNode || !w.Supports("spec.selector") || keepLiveSelector(c, w) {
 			continue
 		}
-		if !w.Converted() || !valuesschema.OnByDefault(w.Settings.SelectorLabel) {
+		if !w.Managed() || !w.Converted() || !valuesschema.OnByDefault(w.Settings.SelectorLabel) {
 			continue
 		}
 		const label = release.KindLabel + ": DaemonSet"

@@ -32,7 +32,7 @@ func resolveSettings(c *ruleContext) {
 	for i, w := range workloads {
 		subjects[i] = w.Subject()
 	}
-	resolved, faults := c.settings.Resolve(subjects)
+	resolved, faults := c.settings.Resolve(subjects, c.input.Namespace)
 	c.findings.Add(faults...)
 	for i, w := range workloads {
 		if !resolved[i].Skipped() {

@@ -30,8 +30,8 @@ type Level struct {
 
 // Resolve returns the settings of each subject, in the same order. A subject
 // matches by the kind that it is asked to become as well, as it would on a second pass.
-func (ls Layers) Resolve(subjects []*Subject) ([]*Resolved, []finding.Finding) {
-	resolved, faults := ls.resolveOnce(subjects)
+func (ls Layers) Resolve(subjects []*Subject, namespace string) ([]*Resolved, []finding.Finding) {
+	resolved, faults := ls.resolveOnce(subjects, namespace)
 	again := false
 	for i, subject := range subjects {
 		if kind := resolved[i].Kind; kind != "" && !resolved[i].Skipped() && !slices.Contains(subject.Kinds, kind) {
@@ -39,7 +39,7 @@ func (ls Layers) Resolve(subjects []*Subject) ([]*Resolved, []finding.Finding) {
 		}
 	}
 	if again && slices.ContainsFunc(ls, (*Layer).picksByKind) {
-		return ls.resolveOnce(subjects)
+		return ls.resolveOnce(subjects, namespace)
 	}
 	return resolved, faults
 }
@@ -53,8 +53,8 @@ func (l *Layer) picksByKind() bool {
 	return false
 }
 
-func (ls Layers) resolveOnce(subjects []*Subject) ([]*Resolved, []finding.Finding) {
-	r := resolver{subjects: subjects, byName: map[string][]int{}, levels: make([][]Level, len(subjects))}
+func (ls Layers) resolveOnce(subjects []*Subject, namespace string) ([]*Resolved, []finding.Finding) {
+	r := resolver{subjects: subjects, namespace: namespace, byName: map[string][]int{}, levels: make([][]Level, len(subjects))}
 	for i, subject := range subjects {
 		r.byName[subject.Name] = append(r.byName[subject.Name], i)
 	}
@@ -69,10 +69,11 @@ func (ls Layers) resolveOnce(subjects []*Subject) ([]*Resolved, []finding.Findin
 }
 
 type resolver struct {
-	subjects []*Subject
-	byName   map[string][]int
-	levels   [][]Level // for each subject, weakest first
-	faults   []finding.Finding
+	subjects  []*Subject
+	namespace string // the release's, if known
+	byName    map[string][]int
+	levels    [][]Level // for each subject, weakest first
+	faults    []finding.Finding
 }
 
 func (r *resolver) addLayer(layer *Layer) {
@@ -121,6 +122,7 @@ func (r *resolver) matchEntries(layer *Layer, covered []int) map[int][]Level {
 		switch {
 		case entry.Match != valuesschema.Target{}:
 			matcher, faults = NewMatcher(entry.Match, origin.Below("match"))
+			matcher.SetRelease(r.namespace, r.subjects)
 		case matcher.Name != "" && matcher.kind != nil:
 			rank = rankKindAndName
 		case matcher.Name != "":

@@ -35,6 +35,8 @@ type Matcher struct {
 	group, version, kind           func(string) bool
 	name, namespace                func(string) bool
 	labelSelector, annotationMatch labels.Selector
+	// inRelease says that namespace is the release's, and so matches subjects that name none.
+	inRelease bool
 }
 
 // NewMatcher compiles a kustomize target that was written at origin.
@@ -115,8 +117,39 @@ func (m *Matcher) Matches(s *Subject) bool {
 		return selector == nil || selector.Matches(labelNode{s.Metadata.Get(key)})
 	}
 	return fits(m.name, s.Name) && slices.ContainsFunc(s.Kinds, m.MatchesKind) &&
-		fits(m.group, s.Group) && fits(m.version, s.Version) && (s.Namespace == "" || fits(m.namespace, s.Namespace)) &&
+		fits(m.group, s.Group) && fits(m.version, s.Version) && m.matchesNamespace(s) &&
 		selects(m.labelSelector, "labels") && selects(m.annotationMatch, "annotations")
+}
+
+// SetRelease says which namespace the subjects that name none are in. If that is not known, they are taken to be in
+// the target's, unless the target has a match without them, or the others name only different namespaces.
+func (m *Matcher) SetRelease(namespace string, subjects []*Subject) {
+	if m.namespace == nil || namespace != "" {
+		m.inRelease = m.namespace == nil || m.namespace(namespace)
+		return
+	}
+	named := slices.DeleteFunc(slices.Clone(subjects), func(s *Subject) bool { return s.Namespace == "" })
+	m.inRelease = len(named) == 0 ||
+		!slices.ContainsFunc(named, m.Matches) && slices.ContainsFunc(named, m.matchesNamespace)
+}
+
+// clusterScoped are the built-in kinds without a namespace that charts render.
+var clusterScoped = []string{
+	"APIService", "CSIDriver", "ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "DeviceClass", "FlowSchema",
+	"IngressClass", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration", "Namespace",
+	"PersistentVolume", "PriorityClass", "PriorityLevelConfiguration", "RuntimeClass", "StorageClass", "ValidatingAdmissionPolicy",
+	"ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration", "VolumeAttributesClass",
+}
+
+func (m *Matcher) matchesNamespace(s *Subject) bool {
+	switch {
+	case m.namespace == nil:
+		return true
+	case s.Namespace != "":
+		return m.namespace(s.Namespace)
+	}
+	// As in kustomize, a pattern such as .* matches those too.
+	return m.namespace("") || m.inRelease && !slices.Contains(clusterScoped, s.Kinds[len(s.Kinds)-1])
 }
 
 // labelNode lets a selector read labels where they stand.

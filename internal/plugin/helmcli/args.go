@@ -54,7 +54,7 @@ func ParseArgs(command string, words []string) (Args, error) {
 		}
 		args.Flags = append(args.Flags, flags...)
 	}
-	return args.withOneFileAFlag()
+	return args.normalized()
 }
 
 // parseWord reads --name, --name=value, or a run of shorthands such as -if.
@@ -78,15 +78,15 @@ func parseWord(command, word string) ([]Flag, error) {
 	return flags, nil
 }
 
-// withOneFileAFlag splits --values a,b into two flags.
-func (a Args) withOneFileAFlag() (Args, error) {
+// normalized splits --values a,b into two flags, and drops the empty flags that Helm ignores.
+func (a Args) normalized() (Args, error) {
 	var flags []Flag
 	for _, flag := range a.Flags {
-		if flag.Name != "values" {
-			flags = append(flags, flag)
+		if flag.Value == "" && (flag.Name == "values" || flag.Name == "post-renderer") {
 			continue
 		}
-		if flag.Value == "" {
+		if flag.Name != "values" {
+			flags = append(flags, flag)
 			continue
 		}
 		files, err := csv.NewReader(strings.NewReader(flag.Value)).Read()
@@ -126,8 +126,7 @@ func (a Args) Bool(name string) bool {
 
 // DryRun reports whether Helm will leave the cluster as it is.
 func (a Args) DryRun() bool {
-	flag, _ := a.Lookup("dry-run")
-	return a.Command == "template" || flag.Bare || !slices.Contains([]string{"", "none", "false"}, flag.Value)
+	return a.Command == "template" || a.Bool("dry-run") || slices.Contains([]string{"client", "server"}, a.Value("dry-run"))
 }
 
 // With returns the arguments with one more flag.

@@ -13,6 +13,8 @@ func TestArgumentsReachHelmWithTheSameMeaning(t *testing.T) {
 		{"install", "--server-side web ./chart", "--server-side -- web ./chart"},
 		{"upgrade", "--server-side auto web ./chart", "--server-side=auto -- web ./chart"},
 		{"upgrade", "-if a.yaml -fb.yaml -f=c.yaml -f - -nshop", "--install --values=a.yaml --values=b.yaml --values=c.yaml --values=- --namespace=shop --"},
+		{"upgrade", "-v 6 web -v=7 --vmodule a=1 ./chart", "--v=6 --v=7 --vmodule=a=1 -- web ./chart"},
+		{"install", "--post-renderer edit --post-renderer=", "--post-renderer=edit --"},
 		{"upgrade", "-i=false", "--install=false --"},
 		{"install", `--values a,"b,c" --values=`, `--values=a --values="b,c" --`},
 		{"install", "--post-renderer-args --set=x=y --description --wait", "--post-renderer-args=--set=x=y --description=--wait --"},
@@ -40,7 +42,8 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 func TestDryRun(t *testing.T) {
 	for given, want := range map[string]bool{
 		"": false, "--dry-run": true, "--dry-run=server": true, "--dry-run=client": true, "--dry-run=true": true,
-		"--dry-run=none": false, "--dry-run --dry-run=false": false,
+		"--dry-run=none": false, "--dry-run --dry-run=false": false, "--dry-run=": false,
+		"--dry-run=False": false, "--dry-run=0": false, "--dry-run=f": false, "--dry-run=1": true, "--dry-run=TRUE": true,
 	} {
 		if args, _ := ParseArgs("upgrade", strings.Fields(given)); args.DryRun() != want {
 			t.Errorf("%q: want %t", given, want)

@@ -16,6 +16,9 @@ func (h Helm) afterUsersPostRenderer(ctx context.Context, call Call) (PostRender
 	if name == "" {
 		return call.PostRender, nil
 	}
+	if h.Major == 4 && len(call.Args.Only("post-renderer").Flags) > 1 { // Helm 3 takes the last.
+		return nil, errors.New("cannot specify --post-renderer flag more than once")
+	}
 	if _, err := h.postRendererCommand(ctx, name); err != nil {
 		return nil, fmt.Errorf("--post-renderer %s: %w", name, err)
 	}

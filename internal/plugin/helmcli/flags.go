@@ -12,6 +12,7 @@ var shorthands = map[byte]string{
 	'n': "namespace",
 	'o': "output",
 	's': "show-only",
+	'v': "v",
 }
 
 // valueFlags are the flags of Helm 3 and Helm 4 that take the next word as
@@ -24,6 +25,9 @@ var valueFlags = []string{
 	"output-dir", "password", "post-renderer", "post-renderer-args", "qps", "registry-config",
 	"repo", "repository-cache", "repository-config", "set", "set-file", "set-json", "set-literal",
 	"set-string", "show-only", "timeout", "username", "values", "version",
+	// klog's, which Helm accepts and leaves out of its help.
+	"alsologtostderrthreshold", "log-backtrace-at", "log-dir", "log-file", "log-file-max-size",
+	"stderrthreshold", "v", "vmodule",
 }
 
 func takesValue(command, name string) bool {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -47,6 +48,18 @@ func builtFromHelm3(command string) bool {
 	}
 	info, err := buildinfo.ReadFile(path)
 	return err == nil && strings.HasPrefix(info.Path, "helm.sh/helm/v3/")
+}
+
+// UsesCluster reports whether this Helm talks to a cluster when it runs with args.
+func (h Helm) UsesCluster(args Args) bool {
+	switch {
+	case args.Command == "template":
+		// Helm 3 reads from a cluster under --dry-run=none too, where Helm 4 fails.
+		return args.Bool("validate") || slices.Contains([]string{"server", "none", "false"}, args.Value("dry-run"))
+	case args.Command == "install" && h.Major == 4:
+		return !args.DryRun() || args.Value("dry-run") == "server"
+	}
+	return true
 }
 
 // Namespace returns the namespace that Helm will work in. Helm resolves it

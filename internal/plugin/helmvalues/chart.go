@@ -14,15 +14,22 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 )
 
-// chart is the two files of a chart that bear on the settings. Either may be empty.
-type chart struct{ values, schema []byte }
+// chart is the files of a chart that bear on the settings. Any may be empty.
+type chart struct{ values, schema, metadata, requirements []byte }
 
 func (c *chart) files() map[string]*[]byte {
-	return map[string]*[]byte{"values.yaml": &c.values, "values.schema.json": &c.schema}
+	return map[string]*[]byte{
+		"values.yaml": &c.values, "values.schema.json": &c.schema,
+		"Chart.yaml": &c.metadata, "requirements.yaml": &c.requirements,
+	}
+}
+
+func (r *Request) chartReference() string {
+	return strings.TrimSpace(r.Args.Positional[len(r.Args.Positional)-1])
 }
 
 func (r *Request) loadChart(ctx context.Context) (chart, error) {
-	reference := strings.TrimSpace(r.Args.Positional[len(r.Args.Positional)-1])
+	reference := r.chartReference()
 	info, err := os.Stat(reference)
 	// With --repo, Helm 3 still prefers a local chart of that name.
 	fromRepo := r.helm.Major == 4 && r.Args.Value("repo") != ""

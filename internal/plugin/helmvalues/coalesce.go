@@ -8,8 +8,6 @@ import (
 // coalesce fills the gaps in values from defaults, and changes neither. A null
 // removes a default; with no default to remove, it stays. Helm lets two nulls
 // cancel, which would turn a podTemplate's deletion off at every second upgrade.
-//
-// Helm's own function is in a package that takes 9 ms to start.
 func coalesce(values, defaults map[string]any) map[string]any {
 	result := make(map[string]any, len(defaults))
 	maps.Copy(result, defaults)

@@ -33,6 +33,7 @@ type Request struct {
 	scratch  string // Holds charts, never values.
 	given    map[string]any
 	defaults map[string]any
+	imports  bool // The chart imports values from its subcharts.
 }
 
 // Read reads the chart and the values that args name. The chart is the last
@@ -54,6 +55,7 @@ func (r *Request) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.imports = chart.importsValues()
 	if r.defaults, err = r.chartDefaults(chart); err != nil {
 		return err
 	}
@@ -93,17 +95,26 @@ func (r *Request) scratchDir(name string) (dir string, err error) {
 // from, and nil for an install.
 func (r *Request) Values(previous *storage.Record) (map[string]any, error) {
 	given, defaults := r.given, r.defaults
+	var reused map[string]any
 	switch {
 	case previous == nil || r.Args.Bool("reset-values"):
 	case r.Args.Bool("reuse-values"):
 		if path := overruledNull(onlySettings(given), previous.Config); path != nil {
 			return nil, fmt.Errorf("null cannot remove %s, as --reuse-values brings it back; use --reset-then-reuse-values", strings.Join(path, "."))
 		}
-		given, defaults = coalesce(given, previous.Config), Stored(previous)
+		reused = Stored(previous)
+		given, defaults = coalesce(given, previous.Config), reused
 	case r.Args.Bool("reset-then-reuse-values"):
 		given = coalesce(given, previous.Config)
 	case len(given) == 0:
 		given = previous.Config
+	}
+	if r.imports {
+		imported, err := r.importedSettings(given, reused)
+		if err != nil {
+			return nil, err
+		}
+		defaults = settings.Merge(imported, defaults)
 	}
 	return coalesce(given, defaults), nil
 }
