@@ -56,6 +56,18 @@ var (
 		Message: "%s cannot leave, as it %s",
 		Remedy:  "keep it a Deployment",
 	})
+	OperatorFeature = risks.declare(Declaration{
+		ID: "operator-feature", Severity: Error,
+		Doc:     "An operator that lacks the feature stops managing the resource.",
+		Message: "its operator builds a %s only with %s",
+		Remedy:  "turn that on, and add operator-feature to " + WorkloadPath + ".allow",
+	})
+	KindImmutable = risks.declare(Declaration{
+		ID: "kind-immutable", Severity: Error,
+		Doc:     "The operator rejects a new kind for a resource that runs, or leaves the old workload running.",
+		Message: "runs as a %s, which its operator cannot change without `kubectl delete %s %s -n %s`",
+		Remedy:  "run that, which stops its pods, and upgrade again; or if your operator can, add kind-immutable to " + WorkloadPath + ".allow",
+	})
 	NodesUncovered = risks.declare(Declaration{
 		ID: "nodes-uncovered", Severity: Warning,
 		Doc:     "The pod uses its node's files, processes or network, so it is probably meant to run on every node.",

@@ -115,7 +115,7 @@ func (r *rendering) postRender(manifests []byte) ([]byte, error) {
 	if r.helm.UsesCluster(r.args) { // The first run has shown which workloads to ask about.
 		reader, err := r.cluster()
 		if err == nil {
-			input.Cluster, err = reader.Read(r.ctx, result.Release.Workloads, cluster.Reader.DaemonSets, cluster.Reader.PDBs)
+			input.Cluster, err = reader.Read(r.ctx, result.Release.Workloads, cluster.Reader.DaemonSets, cluster.Reader.PDBs, cluster.Reader.CustomResources)
 		}
 		if err != nil {
 			return nil, err

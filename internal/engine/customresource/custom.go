@@ -20,7 +20,9 @@ type custom struct {
 	links, containerLinks []link
 	// placeholders name the containers that only the stand-in lists.
 	placeholders []string
-	before       *yamldoc.Node // the stand-in until rules edit it
+	// ports are those of the main container that only the stand-in lists.
+	ports  []*yamldoc.Node
+	before *yamldoc.Node // the stand-in until rules edit it
 }
 
 // link says that the resource holds one of the stand-in's fields.
@@ -34,15 +36,19 @@ func (l link) appliesTo(kind *release.Kind) bool { return l.only == nil || l.onl
 
 var (
 	templatePath   = path{"spec", "template"}
-	containersPath = templatePath.with("spec", "containers")
+	containersPath = listPath(containers)
 )
 
 func addCustomWorkload(r *release.Release, o *release.Object, paths valuesschema.CustomWorkload) {
 	c := &custom{paths: paths, resource: o.Node}
-	if c.kind = c.renderedKind(); c.kind == nil {
+	if c.kind = c.kindOf(o.Node); c.kind == nil {
 		return // such as a collector in sidecar mode, which has no workload
 	}
-	definition := release.Definition{CustomResource: o, ControllerLabel: paths.ControllerLabel, FieldMap: c}
+	definition := release.Definition{CustomResource: o, ControllerLabel: paths.ControllerLabel, FieldMap: c, KindNeeds: paths.Kind.Needs}
+	if paths.Kind.Immutable {
+		definition.ImmutableKind = c.kindOf
+	}
+	definition.Shards, _ = c.resourceValue(paths.Shards).Int()
 	definition.OperatorLabels, definition.AmbiguousSelector = podLabels(paths.PodLabels, o)
 	selector := yamldoc.NewMap().With("matchLabels", definition.OperatorLabels)
 	if paths.Selector != "" {
@@ -72,8 +78,9 @@ func (c *custom) resourceValue(text string) *yamldoc.Node {
 	return value
 }
 
-func (c *custom) renderedKind() *release.Kind {
-	written := c.resourceValue(c.paths.Kind.Path).Text()
+func (c *custom) kindOf(resource *yamldoc.Node) *release.Kind {
+	value, _ := c.resourcePath(c.paths.Kind.Path).read(resource)
+	written := value.Text()
 	if written == "" {
 		return release.KindNamed(cmp.Or(c.paths.Kind.Default, release.Deployment.Name))
 	}
@@ -112,7 +119,9 @@ func (c *custom) linkFields() {
 		kind := release.KindNamed(name)
 		add("spec."+kind.StrategyKey, c.paths.Strategy[name], func(k *release.Kind) bool { return k == kind })
 	}
-	if c.resourceValue(c.paths.RollingUpdate).Exists() {
+	if slices.ContainsFunc(c.paths.KeepsOldPods, c.meets) {
+		c.standIn.Ensure("spec", c.kind.StrategyKey, "rollingUpdate").With("maxSurge", "100%").With("maxUnavailable", 0)
+	} else if c.resourceValue(c.paths.RollingUpdate).Exists() {
 		for _, field := range c.kind.RollingUpdateFields {
 			add("spec."+c.kind.StrategyKey+".rollingUpdate."+field, c.paths.RollingUpdate+"."+field, nil)
 		}
@@ -145,30 +154,6 @@ func (c *custom) appendLink(links []link, root *yamldoc.Node, own path, resource
 	return append(links, l)
 }
 
-// addOperatorContainers lists the containers that the operator adds, so that overrides can name them.
-func (c *custom) addOperatorContainers() {
-	for _, name := range append([]string{c.paths.MainContainer}, c.paths.OtherContainers...) {
-		if name != "" && container(c.standIn, name) == nil {
-			c.standIn.Ensure(containersPath...).Append(yamldoc.NewMap().With("name", name))
-			c.placeholders = append(c.placeholders, name)
-		}
-	}
-	if main := container(c.standIn, c.paths.MainContainer); main != nil {
-		for _, field := range slices.Sorted(maps.Keys(c.paths.ContainerFields)) {
-			c.containerLinks = c.appendLink(c.containerLinks, main, parsePath(field), c.paths.ContainerFields[field], nil)
-		}
-	}
-}
-
-func container(standIn *yamldoc.Node, name string) *yamldoc.Node {
-	for _, entry := range standIn.Get(containersPath...).Items() {
-		if entry.Get("name").Text() == name {
-			return entry
-		}
-	}
-	return nil
-}
-
 func (c *custom) WriteBack() (kindWrittenOut bool) {
 	if c.standIn.Equal(c.before) {
 		return false
@@ -180,17 +165,14 @@ func (c *custom) WriteBack() (kindWrittenOut bool) {
 	}
 	// Each link takes its field out of both copies, so what is left is the pod template's own.
 	after, before := c.standIn.Clone(), c.before.Clone()
-	mainAfter, mainBefore := container(after, c.paths.MainContainer), container(before, c.paths.MainContainer)
+	mainAfter, mainBefore := c.mainContainer(after), c.mainContainer(before)
+	c.takeOperatorPorts(mainAfter)
+	c.takeOperatorPorts(mainBefore)
 	for _, l := range c.containerLinks {
 		c.writeIfChanged(l.resource, l.own.take(mainBefore), l.own.take(mainAfter))
 	}
-	for _, copied := range []*yamldoc.Node{before, after} {
-		if copied.Get(containersPath...).DeleteFunc(func(entry *yamldoc.Node) bool {
-			return entry.Len() == 1 && slices.Contains(c.placeholders, entry.Get("name").Text())
-		}) {
-			copied.Prune(containersPath...)
-		}
-	}
+	c.takePlaceholders(after)
+	c.takePlaceholders(before)
 	for _, l := range c.links {
 		switch {
 		case l.appliesTo(kind) && l.appliesTo(c.kind):

@@ -50,20 +50,18 @@ func (c *custom) IsPartial(container *yamldoc.Node) bool {
 	return c.operatorDefines(container.Get("name").Text()) || !container.Get("image").Exists()
 }
 
-func (c *custom) operatorDefines(name string) bool {
-	return name == c.paths.MainContainer || slices.Contains(c.paths.OtherContainers, name)
-}
-
 func (c *custom) UnsupportedFields(patch *yamldoc.Node) (fields []string) {
 	if c.paths.PodTemplate == "" {
 		fields = unlinked(patch, templatePath, append(slices.Clone(c.links), link{own: containersPath}), len(templatePath))
 	}
 	_, listsContainers := c.Locate(containersPath.String())
-	for _, entry := range patch.Get("spec", "containers").Items() {
-		name := entry.Get("name").Text()
-		switch {
-		case c.operatorDefines(name) && entry.Get("$patch").Exists():
-			fields = append(fields, "$patch on the operator's container "+name)
+	for _, entry := range slices.Concat(patch.Get("spec", containers).Items(), patch.Get("spec", initContainers).Items()) {
+		if name := entry.Get("name").Text(); c.operatorDefines(name) && entry.Get("$patch").Exists() {
+			return append(fields, "$patch on the operator's container "+name)
+		}
+	}
+	for _, entry := range patch.Get("spec", containers).Items() {
+		switch name := entry.Get("name").Text(); {
 		case c.paths.PodTemplate != "" || c.paths.MergesContainers:
 		case c.operatorDefines(name) || name == merge.AllContainers:
 			for _, field := range unlinked(entry, nil, append(slices.Clone(c.containerLinks), link{own: path{"name"}}), 0) {
@@ -99,8 +97,8 @@ func (c *custom) KindObstacle(kind *release.Kind) string {
 	}
 	var set []string
 	for _, excluded := range c.paths.Kind.Excludes[kind.Name] {
-		if value := c.resourceValue(excluded); value.Exists() && (value.Type() != yamldoc.Bool || value.IsTrue()) {
-			set = append(set, c.resourcePath(excluded).String())
+		if c.meets(excluded) {
+			set = append(set, c.describe(excluded))
 		}
 	}
 	if set != nil {

@@ -78,6 +78,7 @@ func checkEntry(key string, entry valuesschema.CustomWorkload, origin settings.O
 	}
 	checkKinds(slices.Sorted(maps.Keys(entry.Kind.Values)), "kind", "values")
 	checkKinds(slices.Sorted(maps.Keys(entry.Kind.Excludes)), "kind", "excludes")
+	checkKinds(slices.Sorted(maps.Keys(entry.Kind.Needs)), "kind", "needs")
 	checkKinds(slices.Sorted(maps.Keys(entry.Strategy)), "strategy")
 	isBuiltIn := slices.ContainsFunc(builtIn, func(b builtInEntry) bool { return b.key == key })
 	if !isBuiltIn && entry.Selector == "" && len(entry.PodLabels) == 0 {

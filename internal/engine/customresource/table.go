@@ -40,11 +40,12 @@ func probeTimings(probe string) map[string]string {
 func alphaCollector() valuesschema.CustomWorkload {
 	paths := valuesschema.CustomWorkload{
 		Kind: valuesschema.CustomKind{
-			Path: "mode", Required: true,
+			Path: "mode", Required: true, Immutable: true,
 			Values: map[string]string{"Deployment": "deployment", "DaemonSet": "daemonset", "StatefulSet": "statefulset"},
 			Excludes: map[string][]string{
-				"Deployment": {"targetAllocator.enabled", "persistentVolumeClaimRetentionPolicy"},
-				"DaemonSet":  {"targetAllocator.enabled", "persistentVolumeClaimRetentionPolicy"},
+				"Deployment":  {"targetAllocator.enabled", "persistentVolumeClaimRetentionPolicy"},
+				"DaemonSet":   {"targetAllocator.enabled,targetAllocator.allocationStrategy!=per-node", "persistentVolumeClaimRetentionPolicy"},
+				"StatefulSet": {"targetAllocator.enabled,targetAllocator.allocationStrategy=per-node"},
 			},
 		},
 		Replicas: "replicas", Autoscaler: "autoscaler", VolumeClaimTemplates: "volumeClaimTemplates",
@@ -52,7 +53,7 @@ func alphaCollector() valuesschema.CustomWorkload {
 		PDB:      valuesschema.CustomPDB{MaxUnavailable: "podDisruptionBudget.maxUnavailable", MinAvailable: "podDisruptionBudget.minAvailable"},
 		PodFields: sameNames("spec.", "affinity hostNetwork initContainers nodeSelector priorityClassName shareProcessNamespace "+
 			"terminationGracePeriodSeconds tolerations topologySpreadConstraints volumes"),
-		MainContainer:   "otc-container",
+		MainContainer: "otc-container", Ports: "ports",
 		ContainerFields: sameNames("", "env envFrom image imagePullPolicy lifecycle resources securityContext volumeMounts"),
 		PodLabels: map[string]string{
 			"app.kubernetes.io/managed-by": "opentelemetry-operator",
@@ -89,7 +90,7 @@ func prometheusOperator(app, container string) valuesschema.CustomWorkload {
 		PodFields: sameNames("spec.", "affinity automountServiceAccountToken containers dnsConfig dnsPolicy enableServiceLinks hostAliases "+
 			"hostNetwork hostUsers imagePullSecrets initContainers nodeSelector priorityClassName schedulerName securityContext "+
 			"serviceAccountName terminationGracePeriodSeconds tolerations topologySpreadConstraints volumes"),
-		MainContainer: container, OtherContainers: []string{"config-reloader"}, MergesContainers: true,
+		MainContainer: container, OtherContainers: []string{"config-reloader"}, InitContainers: []string{"init-config-reloader"}, MergesContainers: true,
 		ContainerFields: sameNames("", "image imagePullPolicy resources volumeMounts"),
 		PodLabels: map[string]string{
 			"app.kubernetes.io/managed-by": "prometheus-operator",
@@ -104,6 +105,7 @@ func prometheusOperator(app, container string) valuesschema.CustomWorkload {
 
 func prometheus() valuesschema.CustomWorkload {
 	paths := prometheusOperator("prometheus", "prometheus")
+	paths.Shards, paths.OptionalContainers = "shards", map[string]string{"thanos-sidecar": "thanos"}
 	paths.PodLabels["prometheus"] = "$(name)"
 	paths.PodLabels["operator.prometheus.io/name"] = "$(name)"
 	return paths
@@ -112,9 +114,11 @@ func prometheus() valuesschema.CustomWorkload {
 func prometheusAgent() valuesschema.CustomWorkload {
 	paths := prometheusOperator("prometheus-agent", "prometheus")
 	paths.PodLabels["operator.prometheus.io/name"] = "$(name)"
-	paths.Kind.Path = "mode"
+	paths.Shards = "shards"
+	paths.Kind.Path, paths.Kind.Immutable = "mode", true // The operator would leave the old workload running.
+	paths.Kind.Needs = map[string]string{"DaemonSet": "the alpha feature gate PrometheusAgentDaemonSet"}
 	paths.Kind.Values = map[string]string{"StatefulSet": "StatefulSet", "DaemonSet": "DaemonSet"}
-	paths.Kind.Excludes = map[string][]string{"DaemonSet": strings.Fields("shards shardingStrategy persistentVolumeClaimRetentionPolicy " +
+	paths.Kind.Excludes = map[string][]string{"DaemonSet": strings.Fields("shards,shards!=1 shardingStrategy persistentVolumeClaimRetentionPolicy " +
 		"scrapeConfigSelector scrapeConfigNamespaceSelector probeSelector probeNamespaceSelector " +
 		"serviceMonitorSelector serviceMonitorNamespaceSelector additionalScrapeConfigs")}
 	return paths
@@ -129,6 +133,7 @@ func alertmanager() valuesschema.CustomWorkload {
 func rollout() valuesschema.CustomWorkload {
 	return valuesschema.CustomWorkload{
 		Replicas: "replicas", RollingUpdate: "strategy.canary", PodTemplate: "template",
-		Selector: "selector", ControllerLabel: "rollouts-pod-template-hash",
+		KeepsOldPods: []string{"strategy.blueGreen", "strategy.canary.trafficRouting"},
+		Selector:     "selector", ControllerLabel: "rollouts-pod-template-hash",
 	}
 }

@@ -15,6 +15,8 @@ type Cluster struct {
 	Nodes []*Node
 	// Workloads are those that run under the names of the release's own.
 	Workloads []*Workload
+	// CustomResources are the release's own as they run, where their kind is immutable.
+	CustomResources []*Object
 	// Pods and Services are all in the release's namespaces, and PDBs those that are not its own.
 	Pods     []*Workload
 	Services []Service
@@ -36,6 +38,16 @@ func (c *Cluster) Running(w *Workload, kind *Kind) *Workload {
 	}
 	return find(c.Workloads, func(live *Workload) bool {
 		return live.Kind == kind && live.Name() == w.Name() && live.Namespace() == c.NamespaceOf(w.Object)
+	})
+}
+
+// RunningResource returns the custom resource that w is inside, as it runs, or nil.
+func (c *Cluster) RunningResource(w *Workload) *Object {
+	if c == nil {
+		return nil
+	}
+	return find(c.CustomResources, func(live *Object) bool {
+		return live.String() == w.String() && live.Namespace() == c.NamespaceOf(w.Resource())
 	})
 }
 

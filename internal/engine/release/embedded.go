@@ -26,6 +26,12 @@ type Definition struct {
 	ControllerLabel string
 	// AmbiguousSelector is true if the selector may match pods from outside the release.
 	AmbiguousSelector bool
+	// Shards is how many sets of replicas the operator runs, where 0 means one.
+	Shards int
+	// KindNeeds says, by a kind's name, what the operator needs before it builds that kind.
+	KindNeeds map[string]string
+	// ImmutableKind, if set, reads the kind from a resource whose operator cannot change it. It may return nil.
+	ImmutableKind func(resource *yamldoc.Node) *Kind
 }
 
 // FieldMap relates a workload's fields to those that the user writes.

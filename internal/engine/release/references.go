@@ -97,10 +97,10 @@ func (r *Release) MinReplicas(w *Workload) int {
 	count := w.Spec().Get("replicas")
 	if autoscaler := r.Autoscaler(w); autoscaler != nil {
 		least, _ := cmp.Or(autoscaler.Spec().Get("minReplicas"), autoscaler.Spec().Get("minReplicaCount")).Int()
-		return max(least, 1)
+		return max(least, 1) * max(w.Shards, 1)
 	}
 	if replicas, ok := count.Int(); ok {
-		return replicas
+		return replicas * max(w.Shards, 1)
 	}
-	return 1
+	return max(w.Shards, 1)
 }

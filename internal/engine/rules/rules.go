@@ -56,6 +56,7 @@ func order() []rule {
 		{run: unblockRollouts},
 		{run: setTraffic},
 		{run: refuseHarmfulConversions},
+		{run: refuseOperatorLimits},
 		// How tests stay out of their way.
 		{run: narrowAntiAffinity},
 		{isolateTests, []Mode{testsOnly}},

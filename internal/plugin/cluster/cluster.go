@@ -75,6 +75,24 @@ func (r Reader) DaemonSets(ctx context.Context, cluster *release.Cluster, worklo
 	return nil
 }
 
+// CustomResources reads those that hold a workload whose kind is immutable.
+func (r Reader) CustomResources(ctx context.Context, cluster *release.Cluster, workloads []*release.Workload) error {
+	for _, w := range workloads {
+		if w.ImmutableKind == nil {
+			continue
+		}
+		o := w.Resource()
+		resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(o.APIVersion(), o.Kind()))
+		live, err := r.Dynamic.Resource(resource).Namespace(cluster.NamespaceOf(o)).Get(ctx, o.Name(), metav1.GetOptions{})
+		if err == nil {
+			cluster.CustomResources = append(cluster.CustomResources, &release.Object{Node: nodeOf(live, o.APIVersion(), o.Kind())})
+		} else if !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
 // PDBs reads those in the workloads' namespaces that Helm has not marked as this release's.
 func (r Reader) PDBs(ctx context.Context, cluster *release.Cluster, workloads []*release.Workload) error {
 	return listInNamespaces(ctx, cluster, workloads, r.Client.PolicyV1().PodDisruptionBudgets, func(live *policyv1.PodDisruptionBudget) {
