@@ -71,7 +71,7 @@ func (in *invocation) connect() (cluster.Reader, error) {
 	if len(in.args.Positional) == 2 || in.args.Command == "rollback" {
 		reader.Name = in.args.Positional[0]
 	}
-	config, err := helmcli.RESTConfig()
+	config, err := helmcli.RESTConfig(in.args)
 	if err != nil {
 		return reader, fmt.Errorf("cannot reach the cluster: %w", err)
 	}

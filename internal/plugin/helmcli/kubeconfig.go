@@ -1,6 +1,7 @@
 package helmcli
 
 import (
+	"cmp"
 	"os"
 	"strconv"
 	"strings"
@@ -11,8 +12,8 @@ import (
 )
 
 // RESTConfig returns the connection that the calling Helm uses. Helm takes its
-// --kube-* flags out of a plugin's arguments and exports them instead.
-func RESTConfig() (*rest.Config, error) {
+// --kube-* flags out of a plugin's arguments and exports them instead, but leaves the rate limits.
+func RESTConfig(args Args) (*rest.Config, error) {
 	overrides := &clientcmd.ConfigOverrides{
 		ClusterDefaults: clientcmd.ClusterDefaults,
 		CurrentContext:  os.Getenv("HELM_KUBECONTEXT"),
@@ -32,9 +33,9 @@ func RESTConfig() (*rest.Config, error) {
 		return nil, err
 	}
 	// Unset or unreadable, these stay 0, which means client-go's default.
-	qps, _ := strconv.ParseFloat(os.Getenv("HELM_QPS"), 32)
+	qps, _ := strconv.ParseFloat(cmp.Or(args.Value("qps"), os.Getenv("HELM_QPS")), 32)
 	config.QPS = float32(qps)
-	config.Burst, _ = strconv.Atoi(os.Getenv("HELM_BURST_LIMIT"))
+	config.Burst, _ = strconv.Atoi(cmp.Or(args.Value("burst-limit"), os.Getenv("HELM_BURST_LIMIT")))
 	config.WarningHandler = rest.NoWarnings{} // Helm prints them already.
 	return config, nil
 }

@@ -22,12 +22,15 @@ func TestRESTConfigHonoursHelmsFlags(t *testing.T) {
 	} {
 		t.Setenv(name, value)
 	}
-	c, err := RESTConfig()
+	c, err := RESTConfig(Args{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	got := fmt.Sprintln(c.Host, c.BearerToken, c.Impersonate.UserName, c.Impersonate.Groups, c.ServerName, c.Insecure, c.QPS, c.Burst)
 	if want := "https://staging.test token deployer [a b] api.test true 7 9\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
+	}
+	if c, _ = RESTConfig(Args{}.With("qps", "50").With("burst-limit", "60")); c.QPS != 50 || c.Burst != 60 {
+		t.Errorf("--qps and --burst-limit gave %v and %v", c.QPS, c.Burst)
 	}
 }
