@@ -135,6 +135,6 @@ func drawValues(t *rapid.T, workloads []string) object {
 		sometimes(t, entry, "strategy", object{"rollingUpdate": object{"maxUnavailable": 1}})
 		entries[name] = entry
 	}
-	settings["workloads"], settings["allow"] = entries, []any{"shared-claim", "cannot-share-nodes"}
+	settings["workloads"], settings["allow"] = entries, []any{"shared-claim", "cannot-share-nodes", "nodes-uncovered", "runs-once"}
 	return object{"reshape": settings}
 }

@@ -74,7 +74,7 @@ func (r *Renderer) Render(manifests []byte) (*Result, error) {
 	if err := failure(result.Findings); err != nil {
 		return nil, err
 	}
-	return &Result{convert[Finding](result.Findings), result.Release.Pieces(0)}, nil
+	return &Result{convert[Finding](result.Findings.Of(Change, Warning)), result.Release.Pieces(0)}, nil
 }
 
 // IsolateTests returns the hooks, in order, with their test pods freed from the

@@ -43,10 +43,12 @@ func TestPromisesHoldForGeneratedReleases(t *testing.T) {
 	})
 }
 
+// Unless tests.isolate is written out, the hooks decide whether a term is narrowed for them.
 func TestRegularObjectsDependOnNeitherHooksNorOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		documents, workloads := drawRelease(t)
 		renderer := &postrender.Renderer{Values: drawValues(t, workloads)}
+		renderer.Values["reshape"].(map[string]any)["tests"] = map[string]any{"isolate": true}
 		asHelm3 := slices.DeleteFunc(rapid.Permutation(documents).Draw(t, "order"), func(d string) bool { return strings.Contains(d, "helm.sh/hook") })
 		regular := func(documents []string) map[string]any {
 			objects, err := kubetest.Decode(render(t, renderer, documents).Bytes())

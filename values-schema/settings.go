@@ -44,7 +44,7 @@ type Entry struct {
 
 // PDB describes a PodDisruptionBudget.
 type PDB struct {
-	Enabled                    *bool   `json:"enabled,omitzero" doc:"Default true. False adds none, and removes the chart's."`
+	Enabled                    *bool   `json:"enabled,omitzero" doc:"True adds one wherever the chart has none. False adds none, and removes the chart's. By default a workload gets one if it has several pods that can move."`
 	MaxUnavailable             *Amount `json:"maxUnavailable,omitzero" doc:"How many pods may be down during evictions. Default 1."`
 	MinAvailable               *Amount `json:"minAvailable,omitzero" doc:"How many pods must stay up, instead of maxUnavailable."`
 	UnhealthyPodEvictionPolicy string  `json:"unhealthyPodEvictionPolicy,omitzero" enum:"AlwaysAllow,IfHealthyBudget" doc:"When an unready pod may be evicted. Default AlwaysAllow."`
@@ -52,7 +52,7 @@ type PDB struct {
 
 // AntiAffinity describes the term by which a workload's pods avoid each other.
 type AntiAffinity struct {
-	Mode        string `json:"mode,omitzero" enum:"preferred,required,none" doc:"Replaces the terms by which the workload avoids itself. By default one with no placement of its own gets preferred."`
+	Mode        string `json:"mode,omitzero" enum:"preferred,required,none,keep" doc:"Replaces the terms by which the workload avoids itself; keep adds and removes nothing. By default one with several pods and no placement of its own gets preferred."`
 	TopologyKey string `json:"topologyKey,omitzero" format:"labelKey" doc:"The node label whose values the pods do not share. Default kubernetes.io/hostname."`
 	Weight      *int   `json:"weight,omitzero" min:"1" max:"100" doc:"The weight of a preferred term. Default 70."`
 }
@@ -87,7 +87,7 @@ type Service struct {
 
 // Tests describes what is done for test pods.
 type Tests struct {
-	Isolate *bool `json:"isolate,omitzero" doc:"Keep test pods out of the release's selectors and required anti-affinity. Default true."`
+	Isolate *bool `json:"isolate,omitzero" doc:"Keep test pods out of the release's selectors and required anti-affinity. Default true; written out, it narrows every term that it can."`
 }
 
 // Patch is one entry of kustomize's `patches`.

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
-	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
@@ -66,7 +66,7 @@ func writeWhole(to io.Writer, pieces [][]byte) error {
 	return out.Flush()
 }
 
-func reshape(flags *pflag.FlagSet, arguments *settings.Arguments, args []string, streams Streams) ([][]byte, error) {
+func reshape(flags *pflag.FlagSet, arguments *arguments, args []string, streams Streams) ([][]byte, error) {
 	if err := parseFlags(flags, args); err != nil {
 		return nil, err
 	}
@@ -80,11 +80,11 @@ func reshape(flags *pflag.FlagSet, arguments *settings.Arguments, args []string,
 	if err != nil {
 		return nil, err
 	}
-	result := rules.Run(rules.Input{Manifests: [][]byte{manifests}, Values: arguments.Values()})
+	result := rules.Run(arguments.input(manifests))
 	if err := result.Findings.Err(); err != nil {
 		return nil, err
 	}
-	for _, warning := range result.Findings.Warnings() {
+	for _, warning := range result.Findings.Of(finding.Warning) {
 		_, _ = fmt.Fprintln(streams.Err, warning)
 	}
 	return result.Release.Pieces(0), nil

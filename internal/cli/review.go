@@ -63,7 +63,7 @@ func reviewing(name string, newReview func() Review) func([]string, Streams) err
 		if !slices.ContainsFunc(inputs, func(input []byte) bool { return len(bytes.TrimSpace(input)) > 0 }) {
 			return errors.New("the input is empty, so there is nothing to " + name + "\n  if it is piped from Helm, see whether Helm failed")
 		}
-		err := review.Run(rules.Input{Manifests: inputs, Values: arguments.Values()}, streams.Out)
+		err := review.Run(arguments.input(inputs...), streams.Out)
 		if _, bad := errors.AsType[finding.Failure](err); bad && files[0] != "-" {
 			return blameFile(err, files, inputs)
 		}

@@ -54,6 +54,18 @@ var (
 		Message: "no longer tolerates a cordon",
 		Remedy:  "add cordon-tolerated to " + WorkloadPath + ".allow",
 	})
+	TolerationsBounded = changes.declare(Declaration{
+		ID: "tolerations-bounded", Severity: Change,
+		Doc:     "A pod that tolerates a dead node for ever is never replaced.",
+		Message: "tolerates a dead node for at most %d seconds",
+		Remedy:  "give tolerationSeconds in " + WorkloadPath + ".podTemplate.spec.tolerations",
+	})
+	VirtualNodesAvoided = changes.declare(Declaration{
+		ID: "virtual-nodes-avoided", Severity: Change,
+		Doc:     "A DaemonSet's pod stays Pending on a Fargate or virtual-kubelet node, which stalls each rollout.",
+		Message: "keeps the pods off virtual nodes",
+		Remedy:  "remove the kind setting",
+	})
 	PlacementRemoved = changes.declare(Declaration{
 		ID: "placement-removed", Severity: Change,
 		Doc:     "A DaemonSet needs a pod on every node, and two while one replaces the other.",
@@ -105,7 +117,7 @@ var (
 	AntiAffinitySet = changes.declare(Declaration{
 		ID: "anti-affinity-set", Severity: Change,
 		Doc:    "Replicas that share a node or a zone fail together.",
-		Remedy: "set " + WorkloadPath + ".antiAffinity.mode=none",
+		Remedy: "set " + WorkloadPath + ".antiAffinity.mode=keep",
 	})
 	SpreadSet = changes.declare(Declaration{
 		ID: "spread-set", Severity: Change,
@@ -126,7 +138,7 @@ var (
 	})
 	TermNarrowed = changes.declare(Declaration{
 		ID: "anti-affinity-narrowed", Severity: Change,
-		Doc:     "A test pod with the same labels would find no node on a full cluster.",
+		Doc:     "A test pod or hook with the same labels would find no node on a full cluster.",
 		Message: "repels only pods that have %s",
 		Remedy:  "set reshape.tests.isolate=false",
 	})

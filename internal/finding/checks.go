@@ -29,6 +29,24 @@ var (
 		Message: "becomes an endpoint of %s",
 		Remedy:  "run it with `helm reshape test`, or give the test pod labels of its own in the chart",
 	})
+	JobEndpoint = checks.declare(Declaration{
+		ID: "job-endpoint", Severity: Warning,
+		Doc:     "While the Job or hook runs, its pod gets a share of the Service's traffic, which it does not serve.",
+		Message: "becomes an endpoint of %s",
+		Remedy:  "give its pod labels of its own in the chart",
+	})
+	RolloutDowntime = checks.declare(Declaration{
+		ID: "rollout-downtime", Severity: Warning,
+		Doc:     "An upgrade stops every old pod before a new one is ready, and Helm 3's `--wait` passes even if none ever is.",
+		Message: "lets %s, which is all that it has, go down at once, so %s loses its endpoints in each upgrade",
+		Remedy:  "set " + WorkloadPath + ".strategy.rollingUpdate.maxUnavailable=0",
+	})
+	APIRemoved = checks.declare(Declaration{
+		ID: "api-removed", Severity: Error,
+		Doc:     "Helm stops at an object whose API version the cluster no longer serves.",
+		Message: "%s was removed in Kubernetes 1.%d",
+		Remedy:  "if the chart chooses by the cluster, pass --kube-version and --api-versions; else update it, or replace /apiVersion with reshape.patches",
+	})
 	PDBBlocksDrain = checks.declare(Declaration{
 		ID: "pdb-blocks-drain", Severity: Error,
 		Doc:     "The budget refuses every eviction even while all pods are ready, so a node that has one of them cannot be drained.",
@@ -81,6 +99,6 @@ var (
 		ID: "single-node-claim", Severity: Warning,
 		Doc:     "A second pod that is scheduled to another node waits for the volume for as long as the first one runs.",
 		Message: "%s attaches to one node, and %s",
-		Remedy:  "run one replica and set " + WorkloadPath + ".strategy.type=Recreate, or make the claim ReadWriteMany",
+		Remedy:  "run one replica and set " + WorkloadPath + ".strategy.rollingUpdate.maxSurge=0 and " + WorkloadPath + ".strategy.rollingUpdate.maxUnavailable=1, or make the claim ReadWriteMany",
 	})
 )

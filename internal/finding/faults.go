@@ -14,7 +14,5 @@ var (
 
 // Fault makes a BadSetting or BadInput finding, whose text depends on the mistake.
 func (d *Declaration) Fault(place, field, problem, remedy string) Finding {
-	fault := d.New(place, field, "", problem)
-	fault.Remedy = remedy
-	return fault
+	return d.WithRemedy(remedy).New(place, field, "", problem)
 }

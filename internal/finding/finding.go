@@ -14,6 +14,8 @@ type Severity string
 
 // The severities, mildest first.
 const (
+	// Note says why a default was left out.
+	Note    Severity = "note"
 	Change  Severity = "change"
 	Warning Severity = "warning"
 	Error   Severity = "error"
@@ -65,19 +67,30 @@ type Declaration struct {
 // WorkloadPath stands in a remedy for the settings of the workload concerned.
 const WorkloadPath = "reshape.workloads.NAME"
 
+// PathOf returns the settings of a workload, as --set takes them.
+func PathOf(workload string) string {
+	return "reshape.workloads." + strings.ReplaceAll(workload, ".", `\.`)
+}
+
 // New makes a finding. workload names the entry under reshape.workloads that its remedy speaks of.
 func (d *Declaration) New(object, field, workload string, args ...any) Finding {
 	remedy := d.Remedy
 	if workload != "" {
-		remedy = strings.ReplaceAll(remedy, WorkloadPath, "reshape.workloads."+strings.ReplaceAll(workload, ".", `\.`))
+		remedy = strings.ReplaceAll(remedy, WorkloadPath, PathOf(workload))
 	}
 	return Finding{d.ID, d.Severity, object, field, fmt.Sprintf(cmp.Or(d.Message, "%s"), args...), remedy}
+}
+
+// WithRemedy returns the declaration with a remedy that fits one case.
+func (d Declaration) WithRemedy(remedy string) *Declaration {
+	d.Remedy = remedy
+	return &d
 }
 
 // A section of the reference page lists its declarations in the order of their file.
 type section []*Declaration
 
-var changes, risks, checks, faults section
+var changes, notes, risks, checks, faults section
 
 func (s *section) declare(d Declaration) *Declaration {
 	*s = append(*s, &d)
@@ -85,13 +98,13 @@ func (s *section) declare(d Declaration) *Declaration {
 }
 
 // All returns every declaration, in the order of the reference page.
-func All() []*Declaration { return slices.Concat(changes, risks, checks, faults) }
+func All() []*Declaration { return slices.Concat(changes, notes, risks, checks, faults) }
 
 // Allowable returns the ids that `allow` takes.
 func Allowable() []string {
 	var ids []string
 	for _, d := range All() {
-		if d.Severity != Change && !d.Final {
+		if d.Severity.IsRisk() && !d.Final {
 			ids = append(ids, d.ID)
 		}
 	}
@@ -99,7 +112,7 @@ func Allowable() []string {
 }
 
 // Rank orders severities, the mildest lowest. It is negative for a word that is none.
-func (s Severity) Rank() int { return slices.Index([]Severity{Change, Warning, Error}, s) }
+func (s Severity) Rank() int { return slices.Index([]Severity{Note, Change, Warning, Error}, s) }
 
 // Reasons returns each declaration's Doc by its id.
 func Reasons() map[string]string {
@@ -109,3 +122,6 @@ func Reasons() map[string]string {
 	}
 	return reasons
 }
+
+// IsRisk is true of a warning and an error.
+func (s Severity) IsRisk() bool { return s.Rank() >= Warning.Rank() }

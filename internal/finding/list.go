@@ -18,8 +18,9 @@ func (l List) Has(d *Declaration) bool {
 	return slices.ContainsFunc(l, func(f Finding) bool { return f.ID == d.ID })
 }
 
-func (l List) Warnings() List {
-	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Severity != Warning })
+// Of returns the findings of those severities.
+func (l List) Of(severities ...Severity) List {
+	return slices.DeleteFunc(append(List{}, l...), func(f Finding) bool { return !slices.Contains(severities, f.Severity) })
 }
 
 // Err returns a Failure of the errors, each once and bad input first, or nil if there is none.

@@ -6,19 +6,19 @@ var (
 		ID: "shared-claim", Severity: Error,
 		Doc:     "A DaemonSet mounts its volumes on every node, and most storage attaches to one.",
 		Message: "%s is not known to be mountable on several nodes",
-		Remedy:  "make it ReadWriteMany or, if it is, add shared-claim to " + WorkloadPath + ".allow",
+		Remedy:  "make it ReadWriteMany or, if it is, set " + WorkloadPath + ".allow={shared-claim}",
 	})
 	CannotShareNodes = risks.declare(Declaration{
 		ID: "cannot-share-nodes", Severity: Error,
 		Doc:     "A DaemonSet runs on every node, which leaves none for a workload that must avoid it.",
 		Message: "as a DaemonSet it could not share a node with %s",
-		Remedy:  "keep them on separate nodes and add cannot-share-nodes to " + WorkloadPath + ".allow, or keep the kind",
+		Remedy:  "keep them on separate nodes and set " + WorkloadPath + ".allow={cannot-share-nodes}, or keep the kind",
 	})
 	NeedsNeighbour = risks.declare(Declaration{
 		ID: "needs-neighbour", Severity: Error,
 		Doc:     "A DaemonSet makes a pod for every node, and one that cannot start stalls each rollout.",
 		Message: "its pods would stay pending on each %s that has no pod of %s",
-		Remedy:  "remove the affinity through the chart's values, or add needs-neighbour to " + WorkloadPath + ".allow",
+		Remedy:  "remove the affinity through the chart's values, or set " + WorkloadPath + ".allow={needs-neighbour}",
 	})
 	ReplicasAutoscaled = risks.declare(Declaration{
 		ID: "replicas-autoscaled", Severity: Warning,
@@ -30,7 +30,7 @@ var (
 		ID: "dangling-reference", Severity: Error,
 		Doc:     "Something names the workload in a way that holds only for its old kind, and cannot safely be rewritten.",
 		Message: "%s, which stops existing when %s becomes a %s",
-		Remedy:  "change it through the chart's values, or add dangling-reference to " + WorkloadPath + ".allow",
+		Remedy:  "change it through the chart's values, or set " + WorkloadPath + ".allow={dangling-reference}",
 	})
 	NameTaken = risks.declare(Declaration{
 		ID: "name-taken", Severity: Error, Final: true,
@@ -69,10 +69,34 @@ var (
 		Remedy:  "run that, which stops its pods, and upgrade again; or if your operator can, add kind-immutable to " + WorkloadPath + ".allow",
 	})
 	NodesUncovered = risks.declare(Declaration{
-		ID: "nodes-uncovered", Severity: Warning,
-		Doc:     "The pod uses its node's files, processes or network, so it is probably meant to run on every node.",
-		Message: "looks like a node agent, and now leaves some nodes without a pod",
-		Remedy:  "keep it a DaemonSet, or add nodes-uncovered to " + WorkloadPath + ".allow",
+		ID: "nodes-uncovered", Severity: Error,
+		Doc:     "The pod uses its node's files, processes, network or name, so it is probably meant to run on every node.",
+		Message: "looks like a node agent, as it %s, and would leave some nodes without a pod",
+		Remedy:  "keep it a DaemonSet, or set " + WorkloadPath + ".allow={nodes-uncovered}",
+	})
+	FewerPods = risks.declare(Declaration{
+		ID: "fewer-pods", Severity: Error, Final: true,
+		Doc:     "A former DaemonSet's default count could be too few for the load that it carries.",
+		Message: "would go from %d pods to %d",
+		Remedy:  "set " + WorkloadPath + ".replicas",
+	})
+	RunsOnce = risks.declare(Declaration{
+		ID: "runs-once", Severity: Error,
+		Doc:     "Copies of a singleton on every node would repeat its work, or undo each other's.",
+		Message: "looks like it must run only once, as it %s",
+		Remedy:  "keep the kind, or set " + WorkloadPath + ".allow={runs-once}",
+	})
+	ScaledToZero = risks.declare(Declaration{
+		ID: "scaled-to-zero", Severity: Error,
+		Doc:     "A DaemonSet has no replica count, so a workload that is turned off would start on every node.",
+		Message: "is 0, and a DaemonSet would run on every node",
+		Remedy:  "keep the kind, or set " + WorkloadPath + ".allow={scaled-to-zero}",
+	})
+	FieldDropped = risks.declare(Declaration{
+		ID: "field-dropped", Severity: Error,
+		Doc:     "The API server drops a field whose feature gate is off, and says nothing.",
+		Message: "needs Kubernetes 1.%d or its feature gate, and the cluster is 1.%d",
+		Remedy:  "remove the setting or, if the gate is on, set " + WorkloadPath + ".allow={field-dropped}",
 	})
 	CordonTolerated = risks.declare(Declaration{
 		ID: "cordon-tolerated", Severity: Warning,

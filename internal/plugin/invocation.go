@@ -109,7 +109,7 @@ func (in *invocation) expectArguments(least, most int, names string) error {
 
 // warn prints each warning once, however often the chart is rendered.
 func (in *invocation) warn(findings finding.List) {
-	for _, warning := range findings.Warnings() {
+	for _, warning := range findings.Of(finding.Warning) {
 		if text := warning.String(); !in.warned[text] {
 			in.warned[text] = true
 			fmt.Fprintln(in.stderr, text)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
-	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmvalues"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
@@ -22,6 +22,7 @@ type rendering struct {
 	values  settings.Values
 	// reshaped is the last result of postRender, and nil after a failure.
 	reshaped []byte
+	findings finding.List
 }
 
 // withChart reads the chart and the values that the arguments name, then calls run.
@@ -48,7 +49,10 @@ func withChart(run func(context.Context, *rendering) error) func(context.Context
 		if err := r.readValues(ctx); err != nil {
 			return err
 		}
-		return run(ctx, r)
+		if err = run(ctx, r); err == nil && !in.args.DryRun() {
+			summarize(in.stderr, r.findings)
+		}
+		return err
 	}
 }
 
@@ -96,35 +100,18 @@ func (in *invocation) previousRevision(ctx context.Context) (*storage.Record, er
 	return previous, err
 }
 
-// input returns what the rules take, once Helm has rendered the manifests.
-func (r *rendering) input(manifests []byte) (_ rules.Input, err error) {
-	if r.args.Bool("dependency-update") { // The subcharts from which values are imported may only now be there.
-		err = r.readValues(r.ctx)
-	}
-	return rules.Input{Manifests: [][]byte{manifests}, Values: r.values, Namespace: r.namespace}, err
-}
-
 // postRender runs the rules, and prints the warnings that Helm would swallow.
 func (r *rendering) postRender(manifests []byte) ([]byte, error) {
 	r.reshaped = nil
-	input, err := r.input(manifests)
+	input, err := r.input(manifests, r.helm.Major == 4)
 	if err != nil {
 		return nil, err
 	}
 	result := rules.Run(input)
-	if r.helm.UsesCluster(r.args) { // The first run has shown which workloads to ask about.
-		reader, err := r.cluster()
-		if err == nil {
-			input.Cluster, err = reader.Read(r.ctx, result.Release.Workloads, cluster.Reader.DaemonSets, cluster.Reader.PDBs, cluster.Reader.CustomResources)
-		}
-		if err != nil {
-			return nil, err
-		}
-		result = rules.Run(input)
-	}
 	if err := result.Findings.Err(); err != nil {
 		return nil, err
 	}
+	r.findings = result.Findings
 	r.warn(append(result.Findings, unreadSettings(r.values.Tree, manifests)...))
 	if r.reshaped = result.Release.Bytes(0); r.args.Command == "upgrade" {
 		r.reshaped, err = r.prepareUpgrade(r.ctx, r.reshaped)

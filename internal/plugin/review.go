@@ -47,7 +47,7 @@ func reviewing(review cli.Review, cmd *cobra.Command) *cobra.Command {
 		if err := r.helm.Run(ctx, helmcli.Call{Args: r.args, Stdin: r.stdin, Stdout: &manifests, Stderr: r.stderr}); err != nil {
 			return fmt.Errorf("the chart was not rendered: %w", err)
 		}
-		input, err := r.input(manifests.Bytes())
+		input, err := r.input(manifests.Bytes(), !r.args.Bool("no-hooks") && !r.args.Bool("skip-tests"))
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
 
@@ -134,6 +135,6 @@ func rollout() valuesschema.CustomWorkload {
 	return valuesschema.CustomWorkload{
 		Replicas: "replicas", RollingUpdate: "strategy.canary", PodTemplate: "template",
 		KeepsOldPods: []string{"strategy.blueGreen", "strategy.canary.trafficRouting"},
-		Selector:     "selector", ControllerLabel: "rollouts-pod-template-hash",
+		Selector:     "selector", ControllerLabel: release.RolloutRevisionLabel,
 	}
 }

@@ -98,3 +98,8 @@ func DomainNoun(key string) string {
 	}
 	return key[strings.LastIndex(key, "/")+1:]
 }
+
+// RequiredAffinity returns the terms by which the pods must be near others.
+func (w *Workload) RequiredAffinity() []Term {
+	return slices.DeleteFunc(w.Affinity(), func(t Term) bool { return !t.Required })
+}

@@ -2,15 +2,23 @@ package release
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
-// Cluster is what was read from the cluster that a release goes to. A nil Cluster knows nothing.
+// Cluster is what is known of the cluster that a release goes to. The zero value knows nothing.
 type Cluster struct {
 	// Namespace is that of the objects which name none.
 	Namespace string
+	// Version is the server's minor version, as in 34, or 0 if it is not known.
+	Version int
+	// Stored are the revisions whose pods may be running, the newest first.
+	Stored []*Release
+	// PDBsForbidden holds the namespaces in which the user may not create one.
+	PDBsForbidden map[string]bool
 	// Nodes is nil if they are not known.
 	Nodes []*Node
 	// Workloads are those that run under the names of the release's own.
@@ -31,11 +39,29 @@ func Live(node *yamldoc.Node) *Workload {
 
 func (c *Cluster) NamespaceOf(o *Object) string { return cmp.Or(o.Namespace(), c.Namespace) }
 
+// The minor versions from which the API server keeps a field by default.
+const (
+	SinceSpreadMatchLabelKeys      = 27
+	SinceEvictionPolicy            = 27
+	SinceAffinityMatchLabelKeys    = 31
+	SinceTrafficDistribution       = 31
+	SincePreferSame                = 34
+	SinceStatefulSetMaxUnavailable = 37
+)
+
+// Before reports whether the server is known to be older than a minor version.
+func (c *Cluster) Before(version int) bool { return c.Version > 0 && c.Version < version }
+
+// ParseVersion returns the minor version of one such as v1.34.3-eks.
+func ParseVersion(text string) (minor int, err error) {
+	if _, err = fmt.Sscanf(strings.TrimPrefix(text, "v"), "1.%d", &minor); err != nil {
+		return 0, fmt.Errorf("%q is not a Kubernetes version, such as 1.34", text)
+	}
+	return minor, nil
+}
+
 // Running returns the workload of a kind that runs under w's name, or nil.
 func (c *Cluster) Running(w *Workload, kind *Kind) *Workload {
-	if c == nil {
-		return nil
-	}
 	return find(c.Workloads, func(live *Workload) bool {
 		return live.Kind == kind && live.Name() == w.Name() && live.Namespace() == c.NamespaceOf(w.Object)
 	})
@@ -43,9 +69,6 @@ func (c *Cluster) Running(w *Workload, kind *Kind) *Workload {
 
 // RunningResource returns the custom resource that w is inside, as it runs, or nil.
 func (c *Cluster) RunningResource(w *Workload) *Object {
-	if c == nil {
-		return nil
-	}
 	return find(c.CustomResources, func(live *Object) bool {
 		return live.String() == w.String() && live.Namespace() == c.NamespaceOf(w.Resource())
 	})
@@ -60,9 +83,6 @@ func (c *Cluster) RunningService(s Service) Service {
 
 // ExternalPDB returns a PDB from outside the release that covers the workload's pods, or nil.
 func (c *Cluster) ExternalPDB(w *Workload) *Object {
-	if c == nil {
-		return nil
-	}
 	return find(c.PDBs, func(pdb PDB) bool { return pdb.Namespace() == c.NamespaceOf(w.Object) && pdb.Scope().Matches(w) }).Object
 }
 
@@ -74,6 +94,11 @@ func (c *Cluster) Node(name string) *Node {
 // EligibleNodes returns those that the workload's pods may run on, cordoned and unready ones included.
 func (c *Cluster) EligibleNodes(w *Workload) []*Node {
 	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return !n.Eligible(w) })
+}
+
+// HasOneEligibleNode reports whether the pod's spec or the known nodes leave it exactly one.
+func (c *Cluster) HasOneEligibleNode(w *Workload) bool {
+	return w.OnlyNode() != "" || len(c.EligibleNodes(w)) == 1
 }
 
 func find[T any](items []T, match func(T) bool) (found T) {

@@ -24,6 +24,8 @@ type Definition struct {
 	OperatorLabels map[string]string
 	// ControllerLabel replaces the kind's revision label, if set.
 	ControllerLabel string
+	// RunsOnceReason says what in the resource shows that it must have one pod, as in "has the receiver x".
+	RunsOnceReason string
 	// AmbiguousSelector is true if the selector may match pods from outside the release.
 	AmbiguousSelector bool
 	// Shards is how many sets of replicas the operator runs, where 0 means one.

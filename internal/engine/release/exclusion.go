@@ -118,3 +118,8 @@ func CanShareNode(a, b *Workload, node *Node) bool {
 	}
 	return !excludes(a, b) && !excludes(b, a)
 }
+
+// ExcludesItself reports whether no two of the workload's pods share a node.
+func (w *Workload) ExcludesItself() bool {
+	return slices.ContainsFunc(w.Exclusions(), func(e Exclusion) bool { return e.Excludes(w) })
+}

@@ -10,8 +10,11 @@ func (o *Object) RunsOn(events ...string) bool { return listsAny(o.Hook, events.
 // KeepsCompletedPods reports whether a Job's pods stay after they have succeeded.
 func (w *Workload) KeepsCompletedPods() bool {
 	job := w.Node.Get(w.Kind.TemplatePath[:len(w.Kind.TemplatePath)-1]...)
-	return !job.Get("ttlSecondsAfterFinished").Exists() && w.Spec().Get("successfulJobsHistoryLimit").Text() != "0" &&
-		!listsAny(w.Annotation("helm.sh/hook-delete-policy"), "hook-succeeded")
+	return !job.Get("ttlSecondsAfterFinished").Exists() && w.Spec().Get("successfulJobsHistoryLimit").Text() != "0" && !w.deletedOnSuccess()
+}
+
+func (o *Object) deletedOnSuccess() bool {
+	return listsAny(o.Annotation("helm.sh/hook-delete-policy"), "hook-succeeded")
 }
 
 // listsAny reads an annotation's list as Helm does.
@@ -26,3 +29,8 @@ func (w *Workload) IsTestPod() bool {
 }
 
 func (o *Object) IsTest() bool { return o.RunsOn("test", "test-success") }
+
+// RunsBesideRelease reports whether the object is a hook that runs while the release's own pods do.
+func (o *Object) RunsBesideRelease() bool {
+	return o.IsTest() || o.RunsOn("post-install", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback", "pre-delete")
+}

@@ -42,6 +42,9 @@ func (n *Node) admits(w *Workload, ignored func(Taint) bool) bool {
 			return false
 		}
 	}
+	if slices.ContainsFunc(w.Spreads(), func(s Spread) bool { return s.Hard() && n.Labels[s.TopologyKey()] == "" }) {
+		return false
+	}
 	required := pod.Get("affinity", "nodeAffinity", RequiredTerms)
 	return cmp.Or(pod.Get("nodeName").Text(), n.Name) == n.Name && allAllow(MapSelector(pod.Get("nodeSelector")).requirements, n.Labels) &&
 		(!required.Exists() || slices.ContainsFunc(required.Get("nodeSelectorTerms").Items(), n.matches))

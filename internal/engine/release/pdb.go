@@ -56,3 +56,13 @@ func AmountOf(node *yamldoc.Node) (valuesschema.Amount, bool) {
 	}
 	return valuesschema.ParseAmount(node.Text())
 }
+
+// HookPDBs returns the PDBs that are hooks, and that stay in the cluster once they have run.
+func (r *Release) HookPDBs() (pdbs []PDB) {
+	for _, o := range r.Parsed() {
+		if o.Kind() == "PodDisruptionBudget" && o.RunsOn("pre-install", "post-install", "pre-upgrade", "post-upgrade") && !o.deletedOnSuccess() {
+			pdbs = append(pdbs, PDB{o})
+		}
+	}
+	return pdbs
+}

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -26,9 +27,37 @@ func (w *Workload) NeedsOwnNode() bool {
 	})
 }
 
-// AccessesNode reports whether the pod reaches into its node in any way, as node agents do.
-func (w *Workload) AccessesNode() bool {
-	return w.NeedsOwnNode() || len(w.hostPathVolumes()) > 0 || w.PodSpec().Get("hostPID").IsTrue()
+// NodeAccess says how the pod reaches into its node, as node agents do, or returns "".
+func (w *Workload) NodeAccess() string {
+	switch pod := w.PodSpec(); {
+	case len(w.hostPathVolumes()) > 0:
+		return "mounts a hostPath"
+	case pod.Get("hostPID").IsTrue():
+		return "sees its node's processes"
+	case w.NeedsOwnNode():
+		return "listens on its node's address"
+	}
+	for _, container := range w.Containers() {
+		for _, variable := range container.Get("env").Items() {
+			if path := variable.Get("valueFrom", "fieldRef", "fieldPath").Text(); path == "spec.nodeName" || strings.HasPrefix(path, "status.hostIP") {
+				return "reads " + path
+			}
+		}
+	}
+	return ""
+}
+
+// Device returns an extended resource, such as a GPU, or a resource claim of the pod, or "".
+// A node has few of them, so a second pod may find none free.
+func (w *Workload) Device() string {
+	for _, container := range w.Containers() {
+		for _, limit := range container.Get("resources", "limits").Fields() {
+			if name := limit.Key(); strings.Contains(name, "/") && !strings.Contains(name, "kubernetes.io/") && limit.Exists() && limit.Text() != "0" {
+				return name
+			}
+		}
+	}
+	return w.PodSpec().At([]string{"resourceClaims", "[0]", "name"}).Text()
 }
 
 func (w *Workload) hostPathVolumes() (names []string) {
@@ -58,4 +87,28 @@ func (w *Workload) SelectsNodes() bool {
 		}
 	}
 	return false
+}
+
+// OnlyNode returns the name of the one node that the pod's spec allows, or "".
+func (w *Workload) OnlyNode() string {
+	pod := w.PodSpec()
+	if name := cmp.Or(pod.Get("nodeName").Text(), pod.Get("nodeSelector", HostnameKey).Text()); name != "" {
+		return name
+	}
+	only := ""
+	for _, term := range pod.Get("affinity", "nodeAffinity", RequiredTerms, "nodeSelectorTerms").Items() {
+		named := find(slices.Concat(readRequirements(term.Get("matchExpressions")), readRequirements(term.Get("matchFields"))), func(r Requirement) bool {
+			return (r.Key == HostnameKey || r.Key == "metadata.name") && r.Operator == In && len(r.Values) == 1
+		})
+		if named.Values == nil || cmp.Or(only, named.Values[0]) != named.Values[0] {
+			return ""
+		}
+		only = named.Values[0]
+	}
+	return only
+}
+
+// HasReadinessProbe reports whether a container can keep the pod unready while it runs.
+func (w *Workload) HasReadinessProbe() bool {
+	return slices.ContainsFunc(w.Containers(), func(container *yamldoc.Node) bool { return container.Get("readinessProbe").Len() > 0 })
 }

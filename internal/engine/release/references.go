@@ -21,6 +21,8 @@ const (
 	ScaleTarget = "scaleTargetRef"
 	// Target is a VerticalPodAutoscaler's, among others.
 	Target = "targetRef"
+	// AutoscalerTarget is a Flagger Canary's, and names an autoscaler.
+	AutoscalerTarget = "autoscalerRef"
 	// WorkloadTarget is an Argo Rollout's, which can only be a Deployment.
 	WorkloadTarget = "workloadRef"
 )
@@ -49,7 +51,7 @@ func (r *Release) References() map[string][]Reference {
 	r.Parse(func(doc *yamldoc.Document) bool {
 		return !slices.Contains(holdsNoReferences, doc.Kind()) && (doc.Mentions("argetRef") || doc.Mentions(WorkloadTarget))
 	})
-	return referencesOf(r.Parsed(), ScaleTarget, Target, WorkloadTarget)
+	return referencesOf(r.Parsed(), ScaleTarget, Target, WorkloadTarget, AutoscalerTarget)
 }
 
 func referencesOf(objects []*Object, keys ...string) map[string][]Reference {
@@ -65,12 +67,16 @@ func referencesOf(objects []*Object, keys ...string) map[string][]Reference {
 	return byName
 }
 
-// IsWorkloadRef reports whether an Argo Rollout makes pods from the workload's template. They lack its controller's labels.
-func (r *Release) IsWorkloadRef(w *Workload) bool {
-	if r.borrowers == nil {
-		r.borrowers = referencesOf(r.Objects("argoproj.io", "Rollout"), WorkloadTarget)
+// RolloutRevisionLabel is what Argo puts on a Rollout's pods in place of pod-template-hash.
+const RolloutRevisionLabel = "rollouts-pod-template-hash"
+
+// DeployedBy returns the Argo Rollout or Flagger Canary that runs the workload's pods in its place, or nil.
+// Those pods lack the labels of the workload's own controller.
+func (r *Release) DeployedBy(w *Workload) *Object {
+	if r.deployers == nil {
+		r.deployers = referencesOf(slices.Concat(r.Objects("argoproj.io", "Rollout"), r.Objects("flagger.app", "Canary")), WorkloadTarget, Target)
 	}
-	return slices.ContainsFunc(r.borrowers[w.Name()], func(ref Reference) bool { return ref.PointsAt(w, w.Kind) })
+	return find(r.deployers[w.Name()], func(ref Reference) bool { return ref.PointsAt(w, w.Kind) }).From
 }
 
 // Autoscalers returns the HorizontalPodAutoscalers and KEDA ScaledObjects.
@@ -103,4 +109,19 @@ func (r *Release) MinReplicas(w *Workload) int {
 		return replicas * max(w.Shards, 1)
 	}
 	return max(w.Shards, 1)
+}
+
+// MaxReplicas returns the most pods that a replicated workload runs with.
+func (r *Release) MaxReplicas(w *Workload) int {
+	const kedaDefault = 100
+	autoscaler := r.Autoscaler(w)
+	if autoscaler == nil && !w.ScaledByOperator() {
+		return r.MinReplicas(w)
+	}
+	limits := w.Spec().Get(InlineAutoscaler)
+	if autoscaler != nil {
+		limits = autoscaler.Spec()
+	}
+	most, _ := cmp.Or(limits.Get("maxReplicas"), limits.Get("maxReplicaCount")).Int()
+	return cmp.Or(most, kedaDefault) * max(w.Shards, 1)
 }

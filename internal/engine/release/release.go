@@ -28,7 +28,7 @@ type Release struct {
 	pods        podIndex
 	claims      Names
 	autoscalers map[string][]Reference
-	borrowers   map[string][]Reference
+	deployers   map[string][]Reference
 }
 
 // alwaysRead are the kinds, beside those that make pods, that nearly every run needs.
@@ -37,10 +37,7 @@ var alwaysRead = []string{"Service", "PodDisruptionBudget", "HorizontalPodAutosc
 // Read splits each input into documents. Together they are one release.
 // What is wrong with a document goes to findings, whenever it is parsed.
 func Read(findings *finding.List, inputs ...[]byte) *Release {
-	return (&Release{findings: findings}).read(inputs, func(doc *yamldoc.Document) bool {
-		kind := doc.Kind()
-		return kind == "" || KindNamed(kind) != nil || slices.Contains(alwaysRead, kind)
-	})
+	return (&Release{findings: findings}).read(inputs, isAlwaysRead)
 }
 
 // ReadStored reads manifests that no rule will edit, as Helm applies them in a namespace. It leaves
@@ -51,6 +48,14 @@ func ReadStored(manifests []byte, namespace string) *Release {
 	r.FindWorkloads()
 	r.IndexPods()
 	return r
+}
+
+// ReadMore adds an input that is read like the others.
+func (r *Release) ReadMore(input []byte) { r.read([][]byte{input}, isAlwaysRead) }
+
+func isAlwaysRead(doc *yamldoc.Document) bool {
+	kind := doc.Kind()
+	return kind == "" || KindNamed(kind) != nil || slices.Contains(alwaysRead, kind)
 }
 
 func (r *Release) read(inputs [][]byte, want func(*yamldoc.Document) bool) *Release {

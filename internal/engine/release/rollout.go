@@ -29,6 +29,11 @@ func (w *Workload) Surges() bool {
 	return w.Rolls() && (surge.Number > 0 || !written && w.Kind.SurgesByDefault)
 }
 
+// Recreates reports whether an upgrade stops all of a Deployment's pods first.
+func (w *Workload) Recreates() bool {
+	return w.Strategy().Get("type").Text() == Deployment.OtherStrategy
+}
+
 // WaitsForSurge reports whether an upgrade stops no old pod until a new one is ready.
 func (r *Release) WaitsForSurge(w *Workload) bool {
 	if !w.Surges() || w.Kind.PerNode {
@@ -50,8 +55,10 @@ func (w *Workload) TermsAcrossRevisions() []Term {
 func (r *Release) Deadlock(w *Workload) string {
 	exclusions := w.Exclusions()
 	switch i := slices.IndexFunc(exclusions, Exclusion.SpansRevisions); {
-	case i < 0 || !r.WaitsForSurge(w):
+	case !r.WaitsForSurge(w) || i < 0 && w.Device() == "":
 		return ""
+	case i < 0:
+		return "its " + w.Device()
 	case exclusions[i].Term != nil:
 		return "its " + exclusions[i].String()
 	default:

@@ -23,4 +23,13 @@ func (s Spread) MaxSkew() int {
 	return max(skew, 1)
 }
 
-func (s Spread) Counts(w *Workload) bool { return LabelSelector(s.Get("labelSelector")).Matches(w) }
+func (s Spread) Selector() Selector { return LabelSelector(s.Get("labelSelector")) }
+
+func (s Spread) Counts(w *Workload) bool { return s.Selector().Matches(w) }
+
+// MayStallDrain reports whether a hard spread can leave replacements Pending before a drained node is
+// empty, under a PDB that allows that many evictions. The scheduler goes on counting a cordoned node's
+// domain, so the others may hold only maxSkew more pods than are left there.
+func (s Spread) MayStallDrain(w *Workload, pods, evictions int) bool {
+	return s.Hard() && s.Counts(w) && s.Get("nodeTaintsPolicy").Text() != "Honor" && pods > 2*evictions+s.MaxSkew()
+}

@@ -10,6 +10,8 @@ type SharedVolume struct {
 	Known bool
 	// MultiNode is true if it is known to be mountable on several nodes.
 	MultiNode bool
+	// OnePod is true if only one pod can mount it.
+	OnePod bool
 }
 
 // attachedDisks are the in-line volumes that attach to one node.
@@ -41,7 +43,13 @@ func (r *Release) claim(name, namespace string) SharedVolume {
 	claim := SharedVolume{Name: "the claim " + name}
 	if o := r.claims.Find(name, namespace); o != nil {
 		modes := o.Spec().Get("accessModes").Strings()
+		claim.OnePod = slices.Contains(modes, "ReadWriteOncePod")
 		claim.Known, claim.MultiNode = true, slices.Contains(modes, "ReadWriteMany") || slices.Contains(modes, "ReadOnlyMany")
 	}
 	return claim
+}
+
+// SingleNodeVolume returns the name of a shared volume that is not known to attach to several nodes, or "".
+func (r *Release) SingleNodeVolume(w *Workload) string {
+	return find(r.SharedVolumes(w), func(v SharedVolume) bool { return !v.MultiNode }).Name
 }

@@ -37,6 +37,11 @@ func (r *Release) FindWorkloads() {
 			r.addWorkload(o, kind, ownObject)
 		}
 	}
+	for _, w := range r.Workloads {
+		if deployer := r.DeployedBy(w); deployer != nil && deployer.Kind() == "Rollout" {
+			w.ControllerLabel = RolloutRevisionLabel
+		}
+	}
 	r.checkSelectorTypes()
 }
 
@@ -133,4 +138,11 @@ func (w *Workload) mayBeOrdinal(key, value string) bool {
 	ordinal, named := strings.CutPrefix(value, w.Name()+"-")
 	_, err := strconv.Atoi(ordinal)
 	return err == nil && named == (key == podNameLabel)
+}
+
+// Clone returns a copy to try edits on, which is in no release.
+func (w *Workload) Clone() *Workload {
+	clone := *w
+	clone.Object, clone.labels = w.Detached(), nil
+	return &clone
 }

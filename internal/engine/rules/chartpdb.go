@@ -52,6 +52,7 @@ func reviseChartPDB(c *ruleContext, pdb release.PDB) []*release.Workload {
 			release.Requirement{Key: release.Job.ExclusiveLabel, Operator: release.DoesNotExist}.AddTo(pdb.Spec().Get("selector"))
 		}
 		c.reportOn(finding.PDBEdited, pdb.Object, "spec", staying[0], describeLimits(pdb.Spec()))
+		refuseDroppedPolicy(c, pdb.Object, staying[0])
 	}
 	return staying
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 // ruleContext is what a rule is given.
@@ -20,8 +21,19 @@ type ruleContext struct {
 	managed, converted []*release.Workload
 	// formerServices finds those that were StatefulSets by their serviceName.
 	formerServices map[string]*release.Workload
-	patches        []*patch
-	uses           uses
+	// surged holds the new DaemonSets whose chart let a new pod start beside an old one.
+	surged map[*release.Workload]bool
+	// unchanged has the stored pod template of each workload that only defaults would restart,
+	// and firstDefault the index of the first finding that is a default's.
+	unchanged    map[*release.Workload]*yamldoc.Node
+	firstDefault int
+	// testConflicts are the test pods that losing labels did not free.
+	testConflicts []testConflict
+	// placedByChart holds those that have anti-affinity or a spread before any setting.
+	placedByChart map[*release.Workload]bool
+	pdbs          pdbCoverage
+	patches       []*patch
+	uses          uses
 	// renderOldKinds takes each `handoverFrom` for the kind to render.
 	renderOldKinds bool
 	// badSettings is true if they could not be decoded, and stopped if no more rules may run.
@@ -38,7 +50,7 @@ func (c *ruleContext) report(d *finding.Declaration, w *release.Workload, field 
 
 // reportOn records a finding about any object. It arises from the settings of cause.
 func (c *ruleContext) reportOn(d *finding.Declaration, o *release.Object, field string, cause *release.Workload, args ...any) {
-	if d.Severity == finding.Change || d.Final || !c.allows(d, cause) {
+	if !d.Severity.IsRisk() || d.Final || !c.allows(d, cause) {
 		c.findings.Add(d.New(o.String(), field, cause.Name(), args...))
 	}
 }
@@ -46,6 +58,13 @@ func (c *ruleContext) reportOn(d *finding.Declaration, o *release.Object, field 
 // allows reports whether `allow` lists a finding for the workload.
 func (c *ruleContext) allows(d *finding.Declaration, w *release.Workload) bool {
 	return w.Allows(d.ID, c.settings)
+}
+
+// refuseDropped reports a field that a setting asks for and the server would drop.
+func refuseDropped(c *ruleContext, since int, o *release.Object, field string, cause *release.Workload) {
+	if c.cluster.Before(since) {
+		c.reportOn(finding.FieldDropped, o, field, cause, since, c.cluster.Version)
+	}
 }
 
 func (c *ruleContext) fault(origin settings.Origin, problem, remedy string) {

@@ -21,7 +21,7 @@ func convertKinds(c *ruleContext) {
 		}
 		futureNames[kind].Add(w.Object)
 	}
-	c.formerServices = map[string]*release.Workload{}
+	c.formerServices, c.surged = map[string]*release.Workload{}, map[*release.Workload]bool{}
 	earlier, renamed := len(c.findings), map[string]string{}
 	for _, w := range c.managed {
 		if to := wantedKind(w); to != w.Kind && canConvert(c, w, to, futureNames[to]) {
@@ -67,7 +67,10 @@ func canConvert(c *ruleContext, w *release.Workload, to *release.Kind, futureNam
 
 func convert(c *ruleContext, w *release.Workload, to *release.Kind) {
 	from, spec := w.Kind, w.Spec()
-	strategy := translateStrategy(c, w, to)
+	strategy := translateStrategy(w, to)
+	if to.PerNode && w.Surges() {
+		c.surged[w] = true
+	}
 	w.Kind, w.ChartKind = to, from
 	w.Node.Set("kind", to.Name)
 	c.report(finding.Converted, w, "kind", from.Name)

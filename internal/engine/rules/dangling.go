@@ -48,7 +48,7 @@ func refuseMentionsInPod(c *ruleContext, user *release.Workload, former formerNa
 				}
 			}
 			for j, variable := range container.Get("env").Items() {
-				refuse(append(former.podsIn(variable.Get("value").Text()), lostLabel(user, variable)...), list, item(i), "env", item(j))
+				refuse(append(former.podsIn(variable.Get("value").Text()), lostLabel(user, variable.Get("valueFrom"))...), list, item(i), "env", item(j))
 			}
 		}
 	}
@@ -116,9 +116,9 @@ func (f formerNames) podsIn(text string) (found []mention) {
 	return found
 }
 
-// lostLabel finds a variable that reads a label of the old kind's controller, and would now be empty.
-func lostLabel(w *release.Workload, variable *yamldoc.Node) []mention {
-	key, _ := labelRead(variable.Get("valueFrom", "fieldRef", "fieldPath").Text())
+// lostLabel finds a variable or a file that reads a label of the old kind's controller, and would now be empty.
+func lostLabel(w *release.Workload, source *yamldoc.Node) []mention {
+	key, _ := labelRead(source.Get("fieldRef", "fieldPath").Text())
 	if w.ChartKind.AddsLabel(key) && !w.Kind.AddsLabel(key) {
 		return []mention{{w, "reads the label " + key}}
 	}

@@ -8,15 +8,33 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 )
 
-// narrowAntiAffinity frees test pods without seeing them, as it must under
-// Helm 3: a term that also requires a controller's label matches no bare pod.
-func narrowAntiAffinity(c *ruleContext) {
+// narrowForHiddenHooks frees test pods without seeing them, as a bare post-renderer must under Helm 3.
+// tests.isolate, where it is written out, asks for the same.
+func narrowForHiddenHooks(c *ruleContext) {
+	hidden := !c.input.HooksKnown && !slices.ContainsFunc(c.release.Parsed(), func(o *release.Object) bool { return o.Hook != "" })
+	narrowTerms(c, func(t release.Term) bool { return hidden || c.settings.IsolateTests(t.Owner.Source) != nil })
+}
+
+// narrowForHooks frees the pods that have had to keep their labels.
+func narrowForHooks(c *ruleContext) {
+	narrowTerms(c, func(t release.Term) bool {
+		for hook := range c.release.SelectHooks(t.Scope()) {
+			if hook.RunsBesideRelease() {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// narrowTerms makes required anti-affinity terms ask for a controller's label too, which no hook's pod has.
+func narrowTerms(c *ruleContext, needed func(release.Term) bool) {
 	labelByScope := map[string]string{} // many workloads may share one term
 	for _, w := range c.managed {
-		if !takesSchedulingFixes(w) || !c.settings.IsolateTests(w.Source) {
+		if !takesSchedulingFixes(w) || !isolatesTests(c, w) || w.Settings.AntiAffinity.Mode == modeKeep {
 			continue
 		}
-		for _, term := range w.RequiredAntiAffinity() {
+		for _, term := range filter(w.RequiredAntiAffinity(), needed) {
 			scope := term.Scope()
 			label, known := labelByScope[scope.ID()]
 			if !known {
@@ -28,10 +46,14 @@ func narrowAntiAffinity(c *ruleContext) {
 				slices.Contains(slices.Concat(term.Node.Get("matchLabelKeys").Strings(), term.Node.Get("mismatchLabelKeys").Strings()), label) {
 				continue
 			}
-			release.Requirement{Key: label, Operator: release.Exists}.AddTo(term.Node.Get("labelSelector"))
+			narrow(term, label)
 			c.report(finding.TermNarrowed, w, term.Field(), label)
 		}
 	}
+}
+
+func narrow(t release.Term, label string) {
+	release.Requirement{Key: label, Operator: release.Exists}.AddTo(t.Node.Get("labelSelector"))
 }
 
 // commonRevisionLabel returns the controller's label if all pods in scope are known to be of one kind, else "".
@@ -39,7 +61,7 @@ func commonRevisionLabel(c *ruleContext, scope release.Scope) string {
 	var first *release.Workload
 	for w := range c.release.Select(scope) {
 		first = cmp.Or(first, w)
-		if w.Kind != first.Kind || w.RevisionLabel() != first.RevisionLabel() || c.release.IsWorkloadRef(w) {
+		if w.Kind != first.Kind || w.RevisionLabel() != first.RevisionLabel() || c.release.DeployedBy(w) != nil {
 			return ""
 		}
 	}

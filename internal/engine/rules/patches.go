@@ -54,7 +54,7 @@ func patchRendered(c *ruleContext) {
 		subjects = append(subjects, o.Subject())
 	}
 	for _, pt := range c.patches {
-		pt.matcher.SetRelease(c.input.Namespace, subjects)
+		pt.matcher.SetRelease(c.cluster.Namespace, subjects)
 	}
 	applyPatches(c, c.release.Parsed(), false)
 }

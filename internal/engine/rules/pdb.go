@@ -10,45 +10,82 @@ import (
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
 
-// setPDBs leaves the pods of each replicated workload under one PDB: the chart's, or else a new one.
+// setPDBs fits the chart's PDBs to the conversions and the settings, and adds those that the settings ask for.
 func setPDBs(c *ruleContext) {
-	covered := map[*release.Workload]bool{}
+	c.pdbs = pdbCoverage{covered: map[*release.Workload]bool{}, hooks: map[*release.Workload]*release.Object{}}
 	for _, pdb := range c.release.PDBs() {
 		for _, w := range reviseChartPDB(c, pdb) {
-			covered[w] = true
+			c.pdbs.covered[w] = true
 		}
 	}
-	names := release.ByName(c.release.Objects("policy", "PodDisruptionBudget"))
+	c.pdbs.names = release.ByName(c.release.Objects("policy", "PodDisruptionBudget"))
+	for _, pdb := range c.release.HookPDBs() {
+		c.pdbs.names.Add(pdb.Object)
+		for w := range c.release.Select(pdb.Scope()) {
+			c.pdbs.hooks[w] = pdb.Object
+		}
+	}
 	for _, w := range c.managed {
-		want := w.Settings.PDB
-		switch {
-		case covered[w] || !w.TakesDefaults() && (want == valuesschema.PDB{} || w.Kind.PerNode):
-		case w.Supports(inlinePDBField):
+		origin, asked := w.Settings.Origin("pdb")
+		switch external, deployer := externalPDB(c, w), c.release.DeployedBy(w); {
+		case c.pdbs.covered[w]:
+		case w.Supports(inlinePDBField) && (asked && w.Kind.Replicated() || w.Kind.PerNode && w.Converted()):
 			setInlinePDB(c, w)
-		case w.Kind.Replicated() && valuesschema.OnByDefault(want.Enabled) && !hasExternalPDB(c, w):
-			addPDB(c, w, names)
+			continue
+		case !asked || !w.Kind.Replicated() || !valuesschema.OnByDefault(w.Settings.PDB.Enabled):
+		case external != nil:
+			if pdbSettings(w) != (valuesschema.PDB{}) {
+				c.report(finding.PDBElsewhere, w, "", external)
+			}
+		case deployer != nil && deployer.Kind() != "Rollout":
+			c.decline(origin, deployer.String()+" runs the pods of "+w.String()+" under other labels", "remove it, and give those pods a PodDisruptionBudget in the chart")
+			continue
+		default:
+			addPDB(c, w)
+		}
+		if asked {
+			c.take(origin)
 		}
 	}
 }
 
-// hasExternalPDB reports whether a PDB from outside the release covers the pods.
-func hasExternalPDB(c *ruleContext, w *release.Workload) bool {
-	external := c.cluster.ExternalPDB(w)
-	if external != nil && pdbSettings(w) != (valuesschema.PDB{}) {
-		c.report(finding.PDBElsewhere, w, "", external)
-	}
-	return external != nil
+// pdbCoverage is what setPDBs leaves for the default.
+type pdbCoverage struct {
+	// covered are the workloads under one of the chart's PDBs, and hooks those under one that is a hook.
+	covered map[*release.Workload]bool
+	hooks   map[*release.Workload]*release.Object
+	names   release.Names
 }
 
-func addPDB(c *ruleContext, w *release.Workload, names release.Names) {
+// externalPDB returns one that covers the pods and that no rule can edit: a hook, or one from outside the release.
+func externalPDB(c *ruleContext, w *release.Workload) *release.Object {
+	return cmp.Or(c.pdbs.hooks[w], c.cluster.ExternalPDB(w))
+}
+
+// controlledPods requires the controller's label, which keeps out Job and test pods: they would stop a PDB from syncing.
+func controlledPods(w *release.Workload) release.Requirement {
+	return release.Requirement{Key: w.RevisionLabel(), Operator: release.Exists}
+}
+
+func addPDB(c *ruleContext, w *release.Workload) {
 	// These defaults never block a lone pod, or an unready one.
-	spec := yamldoc.NewMap().With("maxUnavailable", 1).With("unhealthyPodEvictionPolicy", "AlwaysAllow")
+	spec := yamldoc.NewMap().With("maxUnavailable", 1)
+	if !c.cluster.Before(release.SinceEvictionPolicy) {
+		spec.Set("unhealthyPodEvictionPolicy", "AlwaysAllow")
+	}
 	setLimits(spec, w.Settings.PDB)
-	// The controller's label keeps out Job and test pods, which would stop the PDB from syncing.
-	spec.Set("selector", exclusiveSelector(c, w, release.Requirement{Key: w.RevisionLabel(), Operator: release.Exists}))
-	pdb := c.release.Add(w.Resource(), release.NewObject("policy/v1", "PodDisruptionBudget", names.Free(w.Name(), w.Namespace()), w.Object).With("spec", spec))
-	names.Add(pdb)
+	spec.Set("selector", exclusiveSelector(c, w, controlledPods(w)))
+	name := c.pdbs.names.Free(w.Name(), w.Namespace())
+	pdb := c.release.Add(w.Resource(), release.NewObject("policy/v1", "PodDisruptionBudget", name, w.Object).With("spec", spec))
+	c.pdbs.names.Add(pdb)
 	c.reportOn(finding.PDBAdded, pdb, "", w, w, describeLimits(spec))
+	refuseDroppedPolicy(c, pdb, w)
+}
+
+func refuseDroppedPolicy(c *ruleContext, pdb *release.Object, w *release.Workload) {
+	if w.Settings.PDB.UnhealthyPodEvictionPolicy != "" {
+		refuseDropped(c, release.SinceEvictionPolicy, pdb, "spec.unhealthyPodEvictionPolicy", w)
+	}
 }
 
 // setLimits writes the settings into a PDB's spec, and reports whether that changed it.

@@ -13,14 +13,17 @@ import (
 
 const (
 	modeRequired  = "required"
+	modeKeep      = "keep"
 	modePreferred = "preferred"
 	defaultWeight = 70
 	spreadKey     = "topologySpreadConstraints"
 )
 
-// setPlacement keeps replicas apart, and clears the way for a DaemonSet.
+// setPlacement applies the antiAffinity and spread settings, and clears the way for a DaemonSet.
 func setPlacement(c *ruleContext) {
+	c.placedByChart = map[*release.Workload]bool{}
 	for _, w := range c.managed {
+		c.placedByChart[w] = len(w.AntiAffinity())+len(w.Spreads()) > 0
 		if w.Kind.PerNode {
 			if w.Converted() {
 				removeHardPlacement(c, w)
@@ -40,6 +43,9 @@ func setAntiAffinity(c *ruleContext, w *release.Workload) {
 	want := w.Settings.AntiAffinity
 	topologyKey := cmp.Or(want.TopologyKey, release.HostnameKey)
 	selfTerms := filter(w.AntiAffinity(), release.Term.MatchesOwner)
+	if want.Mode == modeKeep {
+		return
+	}
 	if want.Mode != "" {
 		replaceTerms(c, w, selfTerms, want.Mode, topologyKey)
 		return
@@ -50,26 +56,14 @@ func setAntiAffinity(c *ruleContext, w *release.Workload) {
 	if w.ChartKind.PerNode && w.NeedsOwnNode() && !requires(release.HostnameKey) {
 		replaceTerms(c, w, nil, modeRequired, release.HostnameKey)
 	}
-	switch {
-	case want != valuesschema.AntiAffinity{}:
-		// Without a mode, the settings tune the preference and leave the chart's guarantees.
-		if !requires(topologyKey) {
-			replaceTerms(c, w, filter(selfTerms, func(t release.Term) bool { return !t.Required }), modePreferred, topologyKey)
-		}
-	case w.TakesDefaults() && len(w.AntiAffinity()) == 0 && w.PodSpec().Get(spreadKey).Len() == 0 && !sharesSingleNodeVolume(c, w):
-		replaceTerms(c, w, nil, modePreferred, topologyKey)
+	// Without a mode, the settings tune the preference and leave the chart's guarantees.
+	if want != (valuesschema.AntiAffinity{}) && !requires(topologyKey) {
+		replaceTerms(c, w, filter(selfTerms, func(t release.Term) bool { return !t.Required }), modePreferred, topologyKey)
 	}
 }
 
-// sharesSingleNodeVolume reports whether a second pod can start only on the first one's node, where the default term would not want it.
-// A PVC from outside the release counts as such a volume, unless several replicas suggest that it is shared.
-func sharesSingleNodeVolume(c *ruleContext, w *release.Workload) bool {
-	return slices.ContainsFunc(c.release.SharedVolumes(w), func(v release.SharedVolume) bool {
-		if c.release.MinReplicas(w) > 1 {
-			return v.Known && !v.MultiNode
-		}
-		return !v.MultiNode && c.release.WaitsForSurge(w)
-	})
+func preferredTerm(selector *yamldoc.Node, topologyKey string, weight int) *yamldoc.Node {
+	return yamldoc.NewMap().With("weight", weight).With("podAffinityTerm", yamldoc.NewMap().With("labelSelector", selector).With("topologyKey", topologyKey))
 }
 
 // replaceTerms leaves one term of the mode in place of the old ones, or none for mode none.
@@ -82,7 +76,7 @@ func replaceTerms(c *ruleContext, w *release.Workload, old []release.Term, mode,
 	list, message := release.RequiredTerms, "requires pods to differ in "+topologyKey
 	if mode == modePreferred {
 		weight := *cmp.Or(w.Settings.AntiAffinity.Weight, new(defaultWeight))
-		entry = yamldoc.NewMap().With("weight", weight).With("podAffinityTerm", entry)
+		entry = preferredTerm(selector, topologyKey, weight)
 		list, message = release.PreferredTerms, fmt.Sprintf("prefers pods to differ in %s, with weight %d", topologyKey, weight)
 	}
 	wanted := mode == modeRequired || mode == modePreferred
@@ -145,6 +139,10 @@ func setSpread(c *ruleContext, w *release.Workload) {
 	topologyKey := cmp.Or(want.TopologyKey, release.ZoneKey)
 	constraint := yamldoc.NewMap().With("maxSkew", *cmp.Or(want.MaxSkew, new(1))).With("topologyKey", topologyKey).
 		With("whenUnsatisfiable", cmp.Or(want.WhenUnsatisfiable, "ScheduleAnyway")).With("labelSelector", exclusiveSelector(c, w))
+	// Counting old pods too would leave the new ones uneven once those have gone.
+	if w.Kind.SurgesByDefault && !c.cluster.Before(release.SinceSpreadMatchLabelKeys) && c.release.DeployedBy(w) == nil {
+		constraint.Set("matchLabelKeys", []string{w.RevisionLabel()})
+	}
 	others := filter(w.PodSpec().Get(spreadKey).Items(), func(s *yamldoc.Node) bool { return s.Get("topologyKey").Text() != topologyKey })
 	if w.PodSpec().Set(spreadKey, append(others, constraint)) {
 		c.report(finding.SpreadSet, w, w.PodField("spec", spreadKey), topologyKey)

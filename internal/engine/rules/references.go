@@ -24,6 +24,7 @@ func followReferences(c *ruleContext) {
 			case ref.Key == release.ScaleTarget && w.Kind.PerNode:
 				c.release.Remove(ref.From)
 				c.reportOn(finding.AutoscalerRemoved, ref.From, "", w, w.Name())
+				forgetAutoscaler(c, references[ref.From.Name()], ref.From, w)
 			case w.AppliedByHelm():
 				ref.Node.Set("kind", w.Kind.Name)
 				if ref.Node.Get("apiVersion").Exists() {
@@ -31,6 +32,16 @@ func followReferences(c *ruleContext) {
 				}
 				c.reportOn(finding.ReferenceUpdated, ref.From, ref.Field(), w, w)
 			}
+		}
+	}
+}
+
+// forgetAutoscaler removes the references to one that has gone.
+func forgetAutoscaler(c *ruleContext, references []release.Reference, autoscaler *release.Object, w *release.Workload) {
+	for _, ref := range references {
+		if ref.Key == release.AutoscalerTarget && ref.Kind() == autoscaler.Kind() && release.SameNamespace(ref.From.Namespace(), autoscaler.Namespace()) {
+			ref.From.Spec().Delete(ref.Key)
+			c.reportOn(finding.AutoscalerRemoved, ref.From, ref.Field(), w, w.Name())
 		}
 	}
 }

@@ -2,9 +2,11 @@ package rules
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
@@ -15,8 +17,8 @@ func refuseHarmfulConversions(c *ruleContext) {
 	}
 	newDaemonSets := map[*release.Workload]bool{}
 	for _, w := range c.converted {
-		if w.ChartKind.PerNode && w.AccessesNode() {
-			c.report(finding.NodesUncovered, w, "kind")
+		if access := w.NodeAccess(); w.ChartKind.PerNode && access != "" && w.OnlyNode() == "" {
+			c.report(finding.NodesUncovered, w, "kind", access)
 		}
 		if !w.Kind.PerNode {
 			continue
@@ -33,12 +35,14 @@ func refuseHarmfulConversions(c *ruleContext) {
 		refuseNodeConflicts(c, newDaemonSets)
 	}
 	refuseDanglingText(c)
+	refuseDanglingRBAC(c)
+	refuseOrdinalReaders(c)
 	refuseEmptiedServices(c)
 }
 
 // refuseUnmetAffinity finds a new DaemonSet whose pods start only beside others that are not on every node.
 func refuseUnmetAffinity(c *ruleContext, w *release.Workload) {
-	for _, term := range filter(w.Affinity(), func(t release.Term) bool { return t.Required }) {
+	for _, term := range w.RequiredAffinity() {
 		neighbours := slices.Collect(c.release.Select(term.Scope()))
 		if len(neighbours) > 0 && !slices.ContainsFunc(neighbours, func(other *release.Workload) bool { return other != w && other.Kind.PerNode }) {
 			c.report(finding.NeedsNeighbour, w, term.Field(), release.DomainNoun(term.TopologyKey()), neighbours[0])
@@ -97,4 +101,37 @@ func refuseEmptiedServices(c *ruleContext) {
 			}
 		}
 	}
+}
+
+// refuseDanglingRBAC finds roles that grant a right over the workload only under its old kind.
+func refuseDanglingRBAC(c *ruleContext) {
+	const rbac = "rbac.authorization.k8s.io"
+	byName := map[string][]*release.Workload{}
+	for _, w := range filter(c.converted, (*release.Workload).AppliedByHelm) {
+		byName[w.Name()] = append(byName[w.Name()], w)
+	}
+	c.release.Parse(func(doc *yamldoc.Document) bool {
+		return strings.HasSuffix(doc.Kind(), "Role") && doc.Mentions("resourceNames")
+	})
+	for _, role := range filter(c.release.Parsed(), func(o *release.Object) bool { return o.Group() == rbac }) {
+		rules := role.Node.Get("rules").Items()
+		for i, rule := range rules {
+			for _, name := range rule.Get("resourceNames").Strings() {
+				for _, w := range byName[name] {
+					coversNewKind := func(rule *yamldoc.Node) bool { return grants(rule, w.Kind, name) }
+					if grants(rule, w.ChartKind, name) && release.SameNamespace(role.Namespace(), w.Namespace()) && !slices.ContainsFunc(rules, coversNewKind) {
+						reportDangling(c, w, role, "rules"+item(i), "grants rights over "+w.ChartKind.Name+"/"+name)
+					}
+				}
+			}
+		}
+	}
+}
+
+func grants(rule *yamldoc.Node, kind *release.Kind, name string) bool {
+	names := rule.Get("resourceNames").Strings()
+	return (names == nil || slices.Contains(names, name)) && slices.ContainsFunc(rule.Get("resources").Strings(), func(resource string) bool {
+		resource, _, _ = strings.Cut(resource, "/")
+		return kind.HasAlias(resource) || resource == "*" && slices.ContainsFunc(rule.Get("apiGroups").Strings(), func(group string) bool { return group == "*" || slices.Contains(kind.Groups, group) })
+	})
 }

@@ -1,6 +1,11 @@
 package rules
 
-import "github.com/helm-reshape/helm-reshape/internal/finding"
+import (
+	"fmt"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+)
 
 // formerDaemonSetReplicas is the fewest that survive the loss of a node.
 const formerDaemonSetReplicas = 2
@@ -11,17 +16,34 @@ func setReplicas(c *ruleContext) {
 		if w.Kind.PerNode || !c.supports(w, "replicas", "spec.replicas") {
 			continue
 		}
-		replicas := formerDaemonSetReplicas
-		if w.Settings.Replicas != nil {
+		var replicas int
+		switch {
+		case w.Settings.Replicas != nil:
 			replicas = *w.Settings.Replicas
 			if autoscaler := c.release.Autoscaler(w); autoscaler != nil && replicas > 0 { // at 0 it stands by
 				c.report(finding.ReplicasAutoscaled, w, "spec.replicas", autoscaler)
 			}
-		} else if !w.ChartKind.PerNode || w.Spec().Get("replicas").Exists() {
+		case w.ChartKind.PerNode && !w.Spec().Get("replicas").Exists():
+			replicas = defaultReplicas(c, w)
+		default:
 			continue
 		}
 		if w.Spec().SetBefore("selector", "replicas", replicas) {
 			c.report(finding.ReplicasSet, w, "spec.replicas", replicas)
 		}
 	}
+}
+
+// defaultReplicas gives a former DaemonSet no more than can start, and refuses fewer than it has now.
+func defaultReplicas(c *ruleContext, w *release.Workload) int {
+	replicas := formerDaemonSetReplicas
+	if (w.NeedsOwnNode() || w.Device() != "" || w.ExcludesItself()) && c.cluster.HasOneEligibleNode(w) {
+		replicas = 1
+	}
+	if running := c.cluster.Running(w, w.ChartKind); running != nil {
+		if pods, _ := running.Node.Get("status", "desiredNumberScheduled").Int(); pods > replicas {
+			c.report(finding.FewerPods.WithRemedy(fmt.Sprintf("%s=%d, or fewer if that is enough", finding.FewerPods.Remedy, pods)), w, "spec.replicas", pods, replicas)
+		}
+	}
+	return replicas
 }

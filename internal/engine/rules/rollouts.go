@@ -35,7 +35,7 @@ func unblockRollouts(c *ruleContext) {
 
 // takesSchedulingFixes is also true where the user's own anti-affinity may call for them.
 func takesSchedulingFixes(w *release.Workload) bool {
-	return w.TakesDefaults() || w.Settings.AntiAffinity.Mode != ""
+	return w.TakesDefaults() || w.Settings.AntiAffinity.Mode != "" && w.Settings.AntiAffinity.Mode != modeKeep
 }
 
 func canRaiseMaxUnavailable(c *ruleContext, w *release.Workload) bool {
@@ -46,7 +46,8 @@ func canRaiseMaxUnavailable(c *ruleContext, w *release.Workload) bool {
 
 func revisionsCanShareANode(c *ruleContext, w *release.Workload) bool {
 	// Scoping a term that also covers other workloads would drop that guarantee.
-	return !w.NeedsOwnNode() && len(c.release.SharedVolumes(w)) == 0 &&
+	return !w.NeedsOwnNode() && w.Device() == "" && !c.cluster.Before(release.SinceAffinityMatchLabelKeys) && c.release.DeployedBy(w) == nil &&
+		w.Settings.AntiAffinity.Mode != modeKeep && len(c.release.SharedVolumes(w)) == 0 &&
 		!slices.ContainsFunc(w.TermsAcrossRevisions(), func(t release.Term) bool {
 			return matchesOtherPods(c, t) || slices.Contains(t.Node.Get("mismatchLabelKeys").Strings(), w.RevisionLabel())
 		})

@@ -3,6 +3,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -35,36 +36,47 @@ func order() []rule {
 		// What the release holds.
 		{loadSettings, []Mode{AsIs, testsOnly}},
 		{run: patchRendered},
+		{run: readHiddenHooks},
 		{findWorkloads, []Mode{AsIs, testsOnly}},
 		{resolveSettings, []Mode{AsIs}},
 		{run: listManaged},
 		// What the pods are.
 		{run: extractEmbedded},
 		{run: overridePods},
+		{run: refuseSingletons},
 		{run: convertKinds},
 		{run: patchConverted},
 		{indexPods, []Mode{testsOnly}},
 		{run: labelDaemonSets},
 		{run: followReferences},
 		{run: addHeadlessServices},
-		{run: setReplicas},
 		{run: dropCordonTolerations},
+		{run: setReplicas},
 		{run: setStrategies},
-		// How they are kept available.
+		// How the settings keep them available.
 		{run: setPDBs},
 		{run: setPlacement},
-		{run: unblockRollouts},
 		{run: setTraffic},
+		{run: surgeBehindLocalServices},
 		{run: refuseHarmfulConversions},
 		{run: refuseOperatorLimits},
-		// How tests stay out of their way.
-		{run: narrowAntiAffinity},
+		// The defaults. From here on, an edit to a pod template waits unless the pods restart anyway.
+		{run: findUnchangedPods},
+		{run: boundDeadNodeTolerations},
+		{run: avoidVirtualNodes},
+		{run: addDefaults},
+		{run: unblockRollouts},
+		{run: narrowForHiddenHooks},
 		{isolateTests, []Mode{testsOnly}},
+		{run: narrowForHooks},
+		{run: keepUnchangedPods},
+		{reportTestConflicts, []Mode{testsOnly}},
 		// What is left.
 		{run: writeBackEmbedded},
 		{run: patchAdded},
 		{run: reportUnusedSettings},
 		{run: keepOldKinds},
+		{run: completeAllowRemedies},
 	}
 }
 
@@ -73,11 +85,14 @@ type Input struct {
 	// Manifests are one release together.
 	Manifests [][]byte
 	Values    settings.Values
-	// Namespace is the release's, and "" where it is not known.
-	Namespace string
-	// Cluster is nil for the bare post-renderer.
+	// Cluster is nil where nothing is known of it, as for the bare post-renderer.
 	Cluster *release.Cluster
-	Mode    Mode
+	// HooksKnown is true if the manifests and HiddenHooks hold all of the release's hooks, and
+	// test pods will lose their labels. Manifests that hold any hook show that by themselves.
+	HooksKnown bool
+	// HiddenHooks are those that Helm 3 keeps from a post-renderer. The rules only take them into account.
+	HiddenHooks []byte
+	Mode        Mode
 	// KeepOriginal asks for Result.Original.
 	KeepOriginal bool
 }
@@ -89,6 +104,7 @@ type Result struct {
 	// Original is the release as it was read.
 	Original *release.Release
 	Settings settings.Layers
+	Cluster  *release.Cluster
 	Findings finding.List
 }
 
@@ -96,7 +112,7 @@ type Result struct {
 func Run(input Input) Result { return run(&ruleContext{input: input}) }
 
 func run(c *ruleContext) (result Result) {
-	c.release, c.cluster = release.Read(&c.findings, c.input.Manifests...), c.input.Cluster
+	c.release, c.cluster = release.Read(&c.findings, c.input.Manifests...), cmp.Or(c.input.Cluster, &release.Cluster{})
 	if c.input.KeepOriginal {
 		result.Original = c.release.Snapshot()
 	}
@@ -108,6 +124,6 @@ func run(c *ruleContext) (result Result) {
 	if result.Original != nil {
 		findWorkloads(&ruleContext{release: result.Original, settings: c.settings})
 	}
-	result.Release, result.Settings, result.Findings = c.release, c.settings, c.findings
+	result.Release, result.Settings, result.Cluster, result.Findings = c.release, c.settings, c.cluster, c.findings
 	return result
 }

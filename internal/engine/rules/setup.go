@@ -18,6 +18,13 @@ func loadSettings(c *ruleContext) {
 	c.badSettings = len(faults) > 0
 }
 
+// readHiddenHooks comes after the patches, which would seem to reach them.
+func readHiddenHooks(c *ruleContext) {
+	if c.input.HiddenHooks != nil {
+		c.release.ReadMore(c.input.HiddenHooks)
+	}
+}
+
 // findWorkloads stops the run where some are missing, since settings would then seem to match nothing.
 // That includes input with only hooks: Helm 4's SDK can send those alone, and the rest in another call.
 func findWorkloads(c *ruleContext) {
@@ -32,7 +39,7 @@ func resolveSettings(c *ruleContext) {
 	for i, w := range workloads {
 		subjects[i] = w.Subject()
 	}
-	resolved, faults := c.settings.Resolve(subjects, c.input.Namespace)
+	resolved, faults := c.settings.Resolve(subjects, c.cluster.Namespace)
 	c.findings.Add(faults...)
 	for i, w := range workloads {
 		if !resolved[i].Skipped() {

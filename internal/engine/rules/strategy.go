@@ -22,20 +22,18 @@ func rolling(surge, unavailable valuesschema.Amount) *yamldoc.Node {
 }
 
 // translateStrategy returns the strategy for a workload that is about to change kind, or nil for the default.
-func translateStrategy(c *ruleContext, w *release.Workload, to *release.Kind) *yamldoc.Node {
+func translateStrategy(w *release.Workload, to *release.Kind) *yamldoc.Node {
 	surge, surgeWritten := w.RollingUpdateField("maxSurge")
+	unavailable, unavailableWritten := w.RollingUpdateField("maxUnavailable")
 	switch {
 	case !w.Rolls() && w.Kind.OtherStrategy == to.OtherStrategy:
 		return yamldoc.NewMap().With("type", to.OtherStrategy)
-	case to.PerNode && w.Surges() && !w.NeedsOwnNode():
+	case to.PerNode && unavailable.Number > 0:
+		return rolling(noPods, unavailable)
+	case to.PerNode && unavailableWritten && w.Surges():
 		return rolling(onePod, noPods)
-	case to.PerNode:
-		if unavailable, _ := w.RollingUpdateField("maxUnavailable"); unavailable.Number > 0 {
-			return rolling(noPods, unavailable)
-		}
-		return rolling(noPods, onePod)
 	// A DaemonSet's maxUnavailable counts nodes, and could be all of a few replicas.
-	case to.SurgesByDefault && (cannotOverlap(c, w, w.Kind) || surgeWritten && surge.Number == 0):
+	case to.SurgesByDefault && surgeWritten && surge.Number == 0:
 		return rolling(noPods, onePod)
 	case to.SurgesByDefault && surgeWritten:
 		return rolling(surge, noPods)
@@ -45,16 +43,37 @@ func translateStrategy(c *ruleContext, w *release.Workload, to *release.Kind) *y
 	return nil
 }
 
-// cannotOverlap reports whether an old and a new pod must not run together, as they never did under the kind from.
-func cannotOverlap(c *ruleContext, w *release.Workload, from *release.Kind) bool {
-	return w.NeedsOwnNode() || !from.SurgesByDefault && slices.ContainsFunc(c.release.SharedVolumes(w), func(v release.SharedVolume) bool { return !v.MultiNode })
+// cannotSurge reports whether a converted workload's new pod would find no place beside an old one,
+// or must not run beside it, as it never did under the old kind.
+func cannotSurge(c *ruleContext, w *release.Workload) bool {
+	return w.NeedsOwnNode() || w.Device() != "" || !w.ChartKind.SurgesByDefault && c.release.SingleNodeVolume(w) != "" ||
+		w.ChartKind.HasOrdinals && c.release.MaxReplicas(w) == 1
 }
 
-// setStrategies applies the strategy setting.
+// surgeBehindLocalServices keeps a ready pod on each node during a new DaemonSet's rollouts, where a node without one drops traffic.
+func surgeBehindLocalServices(c *ruleContext) {
+	if len(c.surged) == 0 {
+		return
+	}
+	for _, service := range c.release.Services() {
+		if service.Headless() || !service.IsLocal(release.InternalPolicy) && !service.IsLocal(release.ExternalPolicy) {
+			continue
+		}
+		for w := range c.release.Select(service.Scope()) {
+			if c.surged[w] && w.Settings.Strategy == (valuesschema.Strategy{}) && !cannotSurge(c, w) {
+				writeStrategy(c, w, rolling(onePod, noPods))
+			}
+		}
+	}
+}
+
+// setStrategies applies the strategy setting, and stops a converted workload from surging where it cannot.
 func setStrategies(c *ruleContext) {
 	for _, w := range c.converted {
-		if w.Surges() && cannotOverlap(c, w, w.ChartKind) {
-			writeStrategy(c, w, rolling(noPods, onePod)) // a patch has changed the pod since its conversion
+		if w.Surges() && cannotSurge(c, w) {
+			writeStrategy(c, w, rolling(noPods, onePod))
+		} else if surge, _ := w.RollingUpdateField("maxSurge"); w.Kind.PerNode && w.Surges() {
+			writeStrategy(c, w, rolling(surge, noPods)) // A patch may have given only maxSurge.
 		}
 	}
 	for _, w := range c.managed {
@@ -67,9 +86,13 @@ func setStrategies(c *ruleContext) {
 func setStrategy(c *ruleContext, w *release.Workload) {
 	origin, _ := w.Settings.Origin("strategy")
 	want := w.Settings.Strategy
-	if problem, remedy := strategyObstacle(w, origin.PerWorkload() || len(c.managed) == 1); problem != "" {
+	meantForIt := origin.PerWorkload() || len(c.managed) == 1
+	if problem, remedy := strategyObstacle(w, meantForIt); problem != "" {
 		c.decline(origin, problem, remedy)
 		return
+	}
+	if w.Kind.HasOrdinals && want.RollingUpdate.MaxUnavailable != nil && *want.RollingUpdate.MaxUnavailable != onePod { // 1 is what it does anyway
+		refuseDropped(c, release.SinceStatefulSetMaxUnavailable, w.Resource(), "spec.updateStrategy.rollingUpdate.maxUnavailable", w)
 	}
 	field := "type"
 	if want.Type != w.Kind.OtherStrategy && want.RollingUpdate != (valuesschema.RollingUpdate{}) {

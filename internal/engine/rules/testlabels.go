@@ -50,17 +50,13 @@ func labelRequirements(c *ruleContext, tests []*release.Workload) map[*release.W
 			}
 		}
 	}
-	policies := c.release.Objects("networking.k8s.io", "NetworkPolicy")
-	egressDenied := slices.ContainsFunc(policies, func(policy *release.Object) bool {
-		return len(release.LabelSelector(policy.Spec().Get("podSelector")).Requirements()) == 0 &&
-			(slices.Contains(policy.Spec().Get("policyTypes").Strings(), "Egress") || policy.Spec().Get("egress").Len() > 0)
-	})
+	policies := c.release.NetworkPolicies()
+	egressDenied := slices.ContainsFunc(policies, release.NetworkPolicy.RestrictsAllEgress)
 	for _, policy := range policies {
-		for _, scope := range peers(policy) {
+		for _, scope := range policy.Peers() {
 			each(scope, func(n *needs) { n.admitted = append(n.admitted, scope) })
 		}
-		if policy.Spec().Get("egress").Len() > 0 {
-			scope := release.LabelSelector(policy.Spec().Get("podSelector")).In(policy.Namespace())
+		if scope := policy.Scope(); policy.Spec().Get("egress").Len() > 0 {
 			each(scope, func(n *needs) {
 				if n.egress = append(n.egress, scope); egressDenied {
 					n.admitted = append(n.admitted, scope)
@@ -69,24 +65,6 @@ func labelRequirements(c *ruleContext, tests []*release.Workload) map[*release.W
 		}
 	}
 	return all
-}
-
-// peers returns the pods that a NetworkPolicy's rules admit by their labels.
-func peers(policy *release.Object) (scopes []release.Scope) {
-	for _, direction := range [][2]string{{"ingress", "from"}, {"egress", "to"}} {
-		for _, rule := range policy.Spec().Get(direction[0]).Items() {
-			for _, peer := range rule.Get(direction[1]).Items() {
-				scope := release.LabelSelector(peer.Get("podSelector")).In(policy.Namespace())
-				if peer.Get("namespaceSelector").Exists() {
-					scope.Namespaces = nil
-				}
-				if len(scope.Requirements()) > 0 {
-					scopes = append(scopes, scope)
-				}
-			}
-		}
-	}
-	return scopes
 }
 
 func ownRequirements(test *release.Workload) *needs {

@@ -11,21 +11,16 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
+	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
 
 // isolateTests takes from each test pod the fewest labels that free it from the release's selectors.
 func isolateTests(c *ruleContext) {
-	tests := filter(c.release.Hooks, func(w *release.Workload) bool { return w.IsTestPod() && c.settings.IsolateTests(w.Source) })
+	tests := filter(c.release.Hooks, func(w *release.Workload) bool { return w.IsTestPod() && isolatesTests(c, w) })
 	if len(tests) == 0 {
 		return
 	}
-	// These include selectors that would match only once a label is gone.
-	selections := map[*release.Workload][]release.Selection{}
-	for _, selection := range c.release.Selections() {
-		for test := range c.release.SelectTests(release.Scope{Selector: selection.WithoutNegations(), Namespaces: selection.Namespaces}) {
-			selections[test] = append(selections[test], selection)
-		}
-	}
+	selections := selectionsOfTests(c)
 	if len(selections) == 0 {
 		return
 	}
@@ -33,6 +28,10 @@ func isolateTests(c *ruleContext) {
 	for _, test := range tests {
 		isolate(c, test, selections[test], needs[test])
 	}
+}
+
+func isolatesTests(c *ruleContext, w *release.Workload) bool {
+	return valuesschema.OnByDefault(c.settings.IsolateTests(w.Source))
 }
 
 func isolate(c *ruleContext, test *release.Workload, selections []release.Selection, needs *needs) {
@@ -51,11 +50,38 @@ func isolate(c *ruleContext, test *release.Workload, selections []release.Select
 		test.Template().Get("metadata").Prune("labels")
 		c.report(finding.TestIsolated, test, field, spelling.List(removed))
 	}
-	for _, selection := range selections {
-		if selection.Matches(test) {
-			c.report(finding.TestConflict, test, field, selection, needs.reason(selection))
+	if countMatches(selections, test) > 0 {
+		c.testConflicts = append(c.testConflicts, testConflict{test, needs})
+	}
+}
+
+type testConflict struct {
+	test  *release.Workload
+	needs *needs
+}
+
+// reportTestConflicts warns of the selectors that neither losing labels nor narrowing has freed a test pod from.
+func reportTestConflicts(c *ruleContext) {
+	if len(c.testConflicts) == 0 {
+		return
+	}
+	selections := selectionsOfTests(c)
+	for _, conflict := range c.testConflicts {
+		for _, selection := range filter(selections[conflict.test], func(s release.Selection) bool { return s.Matches(conflict.test) }) {
+			c.report(finding.TestConflict, conflict.test, conflict.test.PodField("metadata", "labels"), selection, conflict.needs.reason(selection))
 		}
 	}
+}
+
+// selectionsOfTests includes those that would match only once a label is gone.
+func selectionsOfTests(c *ruleContext) map[*release.Workload][]release.Selection {
+	selections := map[*release.Workload][]release.Selection{}
+	for _, selection := range c.release.Selections() {
+		for test := range c.release.SelectTests(release.Scope{Selector: selection.WithoutNegations(), Namespaces: selection.Namespaces}) {
+			selections[test] = append(selections[test], selection)
+		}
+	}
+	return selections
 }
 
 // mostLabelsTried bounds the exhaustive search. A pod with more is freed in several rounds.

@@ -12,7 +12,17 @@ import (
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
 
-const policyByKind = "ByKind"
+const (
+	policyByKind    = "ByKind"
+	distributionKey = "trafficDistribution"
+)
+
+func distributionSince(value string) int {
+	if value == "PreferClose" {
+		return release.SinceTrafficDistribution
+	}
+	return release.SincePreferSame
+}
 
 // trafficField is one field of a Service that settings reach.
 type trafficField struct {
@@ -28,7 +38,7 @@ func (f trafficField) fits(service release.Service) bool {
 var trafficFields = []trafficField{
 	{release.InternalPolicy, func(s valuesschema.Service) string { return s.InternalTrafficPolicy }},
 	{release.ExternalPolicy, func(s valuesschema.Service) string { return s.ExternalTrafficPolicy }},
-	{"trafficDistribution", func(s valuesschema.Service) string { return s.TrafficDistribution }},
+	{distributionKey, func(s valuesschema.Service) string { return s.TrafficDistribution }},
 }
 
 // setTraffic applies the service settings, and takes Local off a Service whose pods are no longer on every node.
@@ -57,6 +67,9 @@ func setTraffic(c *ruleContext) {
 			}
 			if value != "" && service.Spec().Set(field.key, value) {
 				c.reportOn(finding.TrafficSet, service.Object, "spec."+field.key, cause, value)
+				if field.key == distributionKey {
+					refuseDropped(c, distributionSince(value), service.Object, "spec."+field.key, cause)
+				}
 			}
 		}
 	}

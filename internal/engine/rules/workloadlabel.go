@@ -13,12 +13,14 @@ func exclusiveSelector(c *ruleContext, w *release.Workload, also ...release.Requ
 	for _, requirement := range also {
 		requirement.AddTo(selector)
 	}
-	if w.AmbiguousSelector || selectsOthers(c, release.LabelSelector(selector).In(w.Namespace()), w) {
-		if w.Supports(w.PodField("metadata", "labels")) {
-			selector.Ensure("matchLabels").Set(release.WorkloadLabel, labelPods(c, w))
-		}
+	if needsWorkloadLabel(c, w, release.LabelSelector(selector)) {
+		selector.Ensure("matchLabels").Set(release.WorkloadLabel, labelPods(c, w))
 	}
 	return selector
+}
+
+func needsWorkloadLabel(c *ruleContext, w *release.Workload, selector release.Selector) bool {
+	return (w.AmbiguousSelector || selectsOthers(c, selector.In(w.Namespace()), w)) && w.Supports(w.PodField("metadata", "labels"))
 }
 
 func selectsOthers(c *ruleContext, scope release.Scope, w *release.Workload) bool {

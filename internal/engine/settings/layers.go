@@ -91,13 +91,14 @@ func scopeOf(source string) string {
 // Covers reports whether the layer speaks for objects from a template.
 func (l *Layer) Covers(source string) bool { return strings.HasPrefix(source, l.scope) }
 
-func (ls Layers) IsolateTests(source string) bool {
+// IsolateTests returns the setting for objects from a template, or nil.
+func (ls Layers) IsolateTests(source string) *bool {
 	for _, layer := range slices.Backward(ls) {
 		if layer.Tests.Isolate != nil && layer.Covers(source) {
-			return *layer.Tests.Isolate
+			return layer.Tests.Isolate
 		}
 	}
-	return true
+	return nil
 }
 
 // Allows reports whether the top-level settings accept a finding about objects from a template.

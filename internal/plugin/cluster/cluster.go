@@ -4,6 +4,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -46,6 +47,15 @@ func (r Reader) Read(ctx context.Context, workloads []*release.Workload, parts .
 func (r Reader) Resource(o *release.Object) dynamic.ResourceInterface {
 	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(o.APIVersion(), o.Kind()))
 	return r.Dynamic.Resource(resource).Namespace(overlap.IDOf(o).Namespace)
+}
+
+// Version reads the server's version.
+func (r Reader) Version(_ context.Context, cluster *release.Cluster, _ []*release.Workload) error {
+	info, err := r.Client.Discovery().ServerVersion()
+	if err == nil {
+		cluster.Version, _ = release.ParseVersion(info.GitVersion) // One that is not 1.N stays unknown.
+	}
+	return err
 }
 
 // Nodes reads all the nodes.
@@ -139,16 +149,19 @@ type lister[List runtime.Object] interface {
 }
 
 func listInNamespaces[Client lister[List], List, Item runtime.Object](ctx context.Context, cluster *release.Cluster, workloads []*release.Workload, in func(string) Client, each func(Item)) error {
-	seen := map[string]bool{}
-	for _, w := range workloads {
-		if namespace := cluster.NamespaceOf(w.Object); !seen[namespace] {
-			seen[namespace] = true
-			if err := list(ctx, in(namespace).List, each); err != nil && !apierrors.IsForbidden(err) {
-				return err
-			}
+	for _, namespace := range namespacesOf(cluster, workloads) {
+		if err := list(ctx, in(namespace).List, each); err != nil && !apierrors.IsForbidden(err) {
+			return err
 		}
 	}
 	return nil
+}
+
+func namespacesOf(cluster *release.Cluster, workloads []*release.Workload) (namespaces []string) {
+	for _, w := range workloads {
+		namespaces = append(namespaces, cluster.NamespaceOf(w.Object))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(namespaces)))
 }
 
 // list pages through a list.

@@ -16,10 +16,14 @@ func checkCapacity(c *checker) {
 		if len(g.mutual) == 0 && (len(g.excluding) == 0 || len(g.excluded) == 0) {
 			continue
 		}
-		outcome := c.cluster.fits(g.TopologyKey, g.need)
+		members := slices.Concat(g.mutual, g.excluding, g.excluded)
+		cluster := c.cluster.of(members...)
+		outcome := cluster.fits(g.TopologyKey, g.need)
+		if outcome == passes && g.need.pods > 1 && slices.ContainsFunc(members, (*release.Workload).SelectsNodes) {
+			outcome = dependsOnNodesOf(members[0])
+		}
 		c.result.Forecast.note(Install, outcome)
 		// Any release needs some number of nodes, so that alone is no finding.
-		members := slices.Concat(g.mutual, g.excluding, g.excluded)
 		if !outcome.Blocks || reported[members[0]] {
 			continue
 		}
@@ -27,7 +31,7 @@ func checkCapacity(c *checker) {
 		if len(members) > 1 {
 			whose += " and those of " + names(members[1:])
 		}
-		text := fmt.Sprintf("%s keeps %s apart: %s", g.String(), whose, c.cluster.shortfall(g.TopologyKey, g.need))
+		text := fmt.Sprintf("%s keeps %s apart: %s", g.String(), whose, cluster.shortfall(g.TopologyKey, g.need))
 		i := about(finding.NoRoom, members[0], g.field(members[0]), text)
 		i.concerned = members
 		c.report(i)
@@ -35,6 +39,10 @@ func checkCapacity(c *checker) {
 			reported[w] = true
 		}
 	}
+}
+
+func dependsOnNodesOf(w *release.Workload) Outcome {
+	return Outcome{DependsOn: "how many nodes " + w.String() + " selects"}
 }
 
 func names(workloads []*release.Workload) string {

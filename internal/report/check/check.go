@@ -1,6 +1,5 @@
 // Package check finds what will hurt in a release, and predicts whether it
 // installs, passes its tests, upgrades and drains on a cluster of a given size.
-// It edits nothing.
 package check
 
 import (
@@ -15,16 +14,19 @@ import (
 )
 
 var checks = []func(*checker){
+	checkAPIs,
 	checkCapacity,
 	checkSpreads,
 	checkHooks,
 	checkTestSelections,
 	checkRollouts,
+	checkRolloutDowntime,
 	checkVolumes,
 	checkPDBs,
 	checkInlinePDBs,
 	checkCordons,
 	checkTraffic,
+	checkJobEndpoints,
 	checkAutoscalers,
 	checkSelectors,
 }
@@ -45,6 +47,7 @@ type Result struct {
 type checker struct {
 	release  *release.Release
 	settings settings.Layers
+	server   *release.Cluster
 	cluster  Cluster
 	groups   []*exclusionGroup
 	// groupsOf holds those in which a workload's pods exclude each other.
@@ -58,16 +61,17 @@ type checker struct {
 func Run(reshaped rules.Result, cluster Cluster) Result {
 	// Patches may have relabelled or removed pods since the rules indexed them.
 	reshaped.Release.IndexPods()
-	c := &checker{release: reshaped.Release, settings: reshaped.Settings, cluster: cluster, mayHaveOperatorPods: sync.OnceValue(reshaped.Release.MayHaveOperatorPods), seen: map[finding.Finding]bool{}}
+	c := &checker{release: reshaped.Release, settings: reshaped.Settings, server: reshaped.Cluster, cluster: cluster, mayHaveOperatorPods: sync.OnceValue(reshaped.Release.MayHaveOperatorPods), seen: map[finding.Finding]bool{}}
 	c.result.Cluster = cluster
 	for _, f := range reshaped.Findings {
-		if f.Severity != finding.Change && !slices.Contains(rechecked, f.ID) {
+		if f.Severity.IsRisk() && !slices.Contains(rechecked, f.ID) {
 			c.record(f, false)
 		}
 		if f.Severity == finding.Error {
 			c.result.Forecast.note(Install, blocked)
 		}
 	}
+	c.dropUnservedFields()
 	c.groupExclusions()
 	for _, check := range checks {
 		check(c)

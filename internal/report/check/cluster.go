@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
@@ -12,6 +13,7 @@ import (
 type Cluster struct {
 	// Nodes and Zones are nil if not known. With 0 zones, nodes have no zone label.
 	Nodes, Zones *int
+	pinnedTo     string
 }
 
 // domains returns how many values a topology key has, if that is known.
@@ -23,6 +25,15 @@ func (c Cluster) domains(key string) (int, bool) {
 		return *c.Zones, true
 	}
 	return 0, false
+}
+
+// of returns the part of the cluster that some workloads have: one node, if they are all pinned to it.
+func (c Cluster) of(workloads ...*release.Workload) Cluster {
+	only := workloads[0].OnlyNode()
+	if only == "" || slices.ContainsFunc(workloads, func(w *release.Workload) bool { return w.OnlyNode() != only }) {
+		return c
+	}
+	return Cluster{Nodes: new(1), pinnedTo: only}
 }
 
 // hasOneNode is false if the number of nodes is not known.
@@ -59,7 +70,7 @@ func (c Cluster) fits(key string, d demand) Outcome {
 	case known:
 		return Outcome{Blocks: d.pods > domains}
 	}
-	return Outcome{DependsOn: key}
+	return dependsOnDomains(key)
 }
 
 // shortfall words a demand that does not or may not fit.
@@ -68,7 +79,9 @@ func (c Cluster) shortfall(key string, d demand) string {
 		return "a DaemonSet takes every " + release.DomainNoun(key)
 	}
 	text := "that takes " + spelling.Count(d.pods, release.DomainNoun(key))
-	if domains, known := c.domains(key); known {
+	if domains, known := c.domains(key); c.pinnedTo != "" {
+		text += ", and the pods are pinned to " + c.pinnedTo
+	} else if known {
 		text += ", and the cluster has " + spelling.Count(domains, release.DomainNoun(key))
 	}
 	return text
@@ -78,7 +91,7 @@ func (c Cluster) shortfall(key string, d demand) string {
 func (c Cluster) drainEmptiesDomain(key string) Outcome {
 	domains, _ := c.domains(key)
 	if c.Nodes == nil {
-		return Outcome{DependsOn: release.HostnameKey}
+		return dependsOnDomains(release.HostnameKey)
 	}
 	return Outcome{Blocks: *c.Nodes < 2*domains}
 }

@@ -31,6 +31,7 @@ func (c *checker) checkDrain(cover coverage, evictions int) {
 		return
 	}
 	for _, w := range evictable {
+		c.result.Forecast.note(Drain, c.drainDependency(w, evictions))
 		for _, spread := range c.hardSpreads(w) {
 			stalls(c.spreadStalls(w, spread, evictions), fmt.Sprintf("the hard spread of %s still counts the drained %s, and so keeps replacements Pending", w, release.DomainNoun(spread.TopologyKey())))
 		}
@@ -39,13 +40,38 @@ func (c *checker) checkDrain(cover coverage, evictions int) {
 
 // stranded returns how many of a workload's pods are on any one node and fit on no other.
 func (c *checker) stranded(w *release.Workload) int {
-	if c.cluster.hasOneNode() {
+	if c.cluster.of(w).hasOneNode() || c.staysTogether(w) {
 		return c.pods(w)
 	}
 	if c.onePodOnEveryNode(w) {
 		return 1
 	}
 	return 0
+}
+
+// staysTogether reports whether a new pod can start only on the node of the workload's other pods.
+func (c *checker) staysTogether(w *release.Workload) bool {
+	return slices.ContainsFunc(w.RequiredAffinity(), func(t release.Term) bool { return t.TopologyKey() == release.HostnameKey && t.MatchesOwner() }) ||
+		slices.ContainsFunc(c.release.SharedVolumes(w), func(v release.SharedVolume) bool { return v.Known && !v.MultiNode })
+}
+
+// drainDependency names what the release does not show, where a drain has to wait for a replacement to be ready.
+func (c *checker) drainDependency(w *release.Workload, evictions int) Outcome {
+	switch volume := c.release.SingleNodeVolume(w); {
+	case w.Recreates() && w.HasReadinessProbe() && c.pods(w) > 1:
+		return Outcome{DependsOn: "whether the standbys of " + w.String() + " turn ready"}
+	case c.pods(w) <= evictions || w.ExcludesItself():
+		return passes
+	case w.SelectsNodes():
+		return dependsOnNodesOf(w)
+	case len(w.RequiredAffinity()) > 0:
+		return Outcome{DependsOn: "where the affinity of " + w.String() + " lets its pods go"}
+	case volume != "":
+		return dependsOnVolume(volume)
+	case w.Device() != "":
+		return dependsOnDevice(w)
+	}
+	return passes
 }
 
 // onePodOnEveryNode reports whether a replicated workload's pods exclude each other, and are as many as the nodes.

@@ -20,7 +20,7 @@ const (
 // Outcome is how a stage goes. The zero value passes.
 type Outcome struct {
 	Blocks bool
-	// DependsOn is a topology key whose number of domains would decide it.
+	// DependsOn is what would decide it, and is not known.
 	DependsOn string
 }
 
@@ -35,12 +35,14 @@ func (o Outcome) String() string {
 		return "blocks"
 	case o == passes:
 		return "passes"
-	case o.DependsOn == release.HostnameKey:
-		return "depends on --nodes"
-	case o.DependsOn == release.ZoneKey:
-		return "depends on --zones"
 	}
-	return "depends on the node label " + o.DependsOn
+	return "depends on " + o.DependsOn
+}
+
+// dependsOnDomains is for an outcome that the number of a topology key's domains would decide.
+func dependsOnDomains(key string) Outcome {
+	flags := map[string]string{release.HostnameKey: "--nodes", release.ZoneKey: "--zones"}
+	return Outcome{DependsOn: cmp.Or(flags[key], "the node label "+key)}
 }
 
 func worse(a, b Outcome) Outcome {

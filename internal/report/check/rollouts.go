@@ -1,8 +1,11 @@
 package check
 
 import (
+	"fmt"
+
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
 // checkRollouts finds upgrades that wait for a new pod which has no place.
@@ -12,18 +15,47 @@ func checkRollouts(c *checker) {
 		if cause == "" || !c.waitsForSurge(w) {
 			continue
 		}
-		var outcome Outcome
-		var why string
+		outcome, found := passes, deadlock(w, cause)
+		if w.Device() != "" {
+			outcome = dependsOnDevice(w)
+		}
+		cluster := c.cluster.of(w)
 		for _, g := range c.groupsOf[w] {
 			need := g.need.plus(onePod)
 			if w.Kind.PerNode {
 				need = demand{daemons: 2} // each new pod is bound to its predecessor's node
 			}
-			if fits := c.cluster.fits(g.TopologyKey, need); g.SpansRevisions() && worse(outcome, fits) != outcome {
-				outcome, why = fits, c.cluster.shortfall(g.TopologyKey, need)
+			fits := cluster.fits(g.TopologyKey, need)
+			if fits == passes && w.SelectsNodes() {
+				fits = dependsOnNodesOf(w)
+			}
+			if !g.SpansRevisions() || worse(outcome, fits) == outcome {
+				continue
+			}
+			outcome, found = fits, deadlock(w, cause+": "+cluster.shortfall(g.TopologyKey, need))
+			if places, known := cluster.domains(g.TopologyKey); known && !w.Kind.PerNode && places < c.pods(w) {
+				found.Remedy = fmt.Sprintf("Pending pods count as unavailable, so set %s.replicas=%d, and %s", finding.PathOf(w.Name()), places, found.Remedy)
 			}
 		}
-		c.predict(Upgrade, outcome, deadlock(w, cause+": "+why))
+		c.predict(Upgrade, outcome, found)
+	}
+}
+
+func dependsOnDevice(w *release.Workload) Outcome { return Outcome{DependsOn: "a free " + w.Device()} }
+
+// checkRolloutDowntime finds a Service whose only workload may stop all of its pods at once, though it could surge.
+func checkRolloutDowntime(c *checker) {
+	for _, service := range c.release.Services() {
+		backends := c.backends(service)
+		if len(backends) != 1 {
+			continue
+		}
+		w := backends[0]
+		unavailable, _ := w.RollingUpdateField("maxUnavailable")
+		if w.Kind.SurgesByDefault && w.Surges() && unavailable.RoundDown(c.pods(w)) >= c.pods(w) &&
+			len(w.Exclusions()) == 0 && !w.NeedsOwnNode() && w.Device() == "" && c.release.SingleNodeVolume(w) == "" {
+			c.report(about(finding.RolloutDowntime, w, "spec.strategy.rollingUpdate.maxUnavailable", spelling.Count(c.pods(w), "pod"), service))
+		}
 	}
 }
 

@@ -43,20 +43,18 @@ func (c *checker) spreadFits(w *release.Workload, spread release.Spread, pods in
 	case key == release.HostnameKey && least <= 1:
 		return passes
 	}
-	return Outcome{DependsOn: key}
+	return dependsOnDomains(key)
 }
 
-// spreadStalls says whether a hard spread leaves replacements Pending before a
-// drained node is empty. The scheduler goes on counting a cordoned node's
-// domain, so the others may hold only maxSkew more pods than are left there.
+// spreadStalls says whether a hard spread leaves replacements Pending before a drained node is empty.
 func (c *checker) spreadStalls(w *release.Workload, spread release.Spread, evictions int) Outcome {
 	key, surplus := spread.TopologyKey(), c.pods(w)-evictions
-	if !spread.Counts(w) || spread.Get("nodeTaintsPolicy").Text() == "Honor" || surplus <= evictions+spread.MaxSkew() {
+	if !spread.MayStallDrain(w, c.pods(w), evictions) {
 		return passes
 	}
 	domains, known := c.cluster.domains(key)
 	if !known {
-		return Outcome{DependsOn: key}
+		return dependsOnDomains(key)
 	}
 	if domains < 2 || surplus <= (domains-1)*(evictions+spread.MaxSkew()) {
 		return passes

@@ -1,7 +1,9 @@
 package check
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
@@ -14,10 +16,36 @@ func checkTraffic(c *checker) {
 			if !service.IsLocal(field) || !service.DropsIfLocal(field) || service.Headless() {
 				continue
 			}
-			backends := slices.DeleteFunc(slices.Collect(c.release.Select(service.Scope())), func(w *release.Workload) bool { return c.pods(w) == 0 })
+			backends := c.backends(service)
 			if len(backends) > 0 && !slices.ContainsFunc(backends, func(w *release.Workload) bool { return w.Kind.PerNode && !w.SelectsNodes() || c.onePodOnEveryNode(w) }) {
 				c.report(aboutObject(finding.LocalTrafficDropped, service.Object, "spec."+field, backends, names(backends)))
 			}
+		}
+	}
+}
+
+// backends returns the workloads that keep pods running behind a Service.
+func (c *checker) backends(service release.Service) []*release.Workload {
+	return slices.DeleteFunc(slices.Collect(c.release.Select(service.Scope())), func(w *release.Workload) bool { return c.pods(w) == 0 })
+}
+
+// checkJobEndpoints finds Jobs and hooks whose pods take traffic that is meant for a workload.
+func checkJobEndpoints(c *checker) {
+	for _, service := range c.release.Services() {
+		scope := service.Scope()
+		if service.Headless() || len(c.backends(service)) == 0 {
+			continue
+		}
+		for _, job := range slices.AppendSeq(slices.Collect(c.release.Select(scope)), c.release.SelectHooks(scope)) {
+			if job.Kind.LongRunning() || job.IsTest() || job.Hook == "" && job.Kind == release.Pod || job.Hook != "" && stagesOf(job) == nil || !reaches(service, job) {
+				continue
+			}
+			found := about(finding.JobEndpoint, job, job.PodField("metadata", "labels"), service)
+			if job.Hook == "" {
+				found.Remedy = fmt.Sprintf("set %s.podTemplate.metadata.labels.%s=null, and first delete a Job that exists, as it cannot change",
+					finding.PathOf(job.String()), strings.ReplaceAll(scope.Requirements()[0].Key, ".", `\.`))
+			}
+			c.report(found)
 		}
 	}
 }

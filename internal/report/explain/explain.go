@@ -13,6 +13,8 @@ import (
 type Explanation struct {
 	Workloads []Row             `json:"workloads"`
 	Findings  []finding.Finding `json:"findings"`
+	// Notes say why defaults are missing.
+	Notes []finding.Finding `json:"notes"`
 	// Diff is a unified diff, if one was asked for.
 	Diff string `json:"diff,omitempty"`
 }
@@ -38,7 +40,7 @@ func New(after rules.Result) Explanation {
 	for _, w := range shown(before) {
 		unpaired[identify(w)] = append(unpaired[identify(w)], w)
 	}
-	e := Explanation{Workloads: []Row{}, Findings: append([]finding.Finding{}, after.Findings...)}
+	e := Explanation{Workloads: []Row{}, Findings: after.Findings.Of(finding.Change, finding.Warning, finding.Error), Notes: after.Findings.Of(finding.Note)}
 	for _, w := range shown(after.Release) {
 		row := Row{Name: w.Name(), Namespace: w.Namespace(), After: newStates[w], Restart: "new"}
 		if olds := unpaired[identify(w)]; len(olds) > 0 {

@@ -12,7 +12,7 @@ import (
 // pipedWidth suits a log or a pull request.
 const pipedWidth = 80
 
-// WriteText writes the table, the changes, the diff, and last the risks.
+// WriteText writes the table, the changes, the defaults left out, the diff, and last the risks.
 func (e Explanation) WriteText(page *report.Page) {
 	page.Width = cmp.Or(page.Width, pipedWidth)
 	if len(e.Workloads) > 0 {
@@ -36,6 +36,14 @@ func (e Explanation) WriteText(page *report.Page) {
 		page.Gap()
 		page.Line(report.Bold.In(object))
 		writeChanges(page, changes[object], reasons)
+	}
+	if len(e.Notes) > 0 {
+		page.Gap()
+		page.Line(report.Bold.In("Left out"))
+	}
+	for _, f := range e.Notes {
+		page.Paragraph(2, 6, report.Cyan.In(f.Object), report.Plain.In(f.Message))
+		page.Paragraph(4, 9, report.Faint.In("add:"), report.Plain.In(f.Remedy))
 	}
 	if e.Diff != "" {
 		page.Gap()

@@ -1,0 +1,166 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
+)
+
+// addDefaults gives a PDB and preferred anti-affinity to the workloads that lack them, where that gains
+// something and can do no harm. Elsewhere it says why not.
+func addDefaults(c *ruleContext) {
+	excluded := excludedWorkloads(c)
+	for _, w := range filter(c.managed, func(w *release.Workload) bool { return w.Kind.Replicated() && w.TakesDefaults() }) {
+		cannotMove := cannotMoveReason(c, w, excluded[w])
+		var noPDB, noAntiAffinity string
+		if lacksPDB(c, w) {
+			noPDB = addDefaultPDB(c, w, cannotMove)
+		}
+		if lacksPlacement(c, w) {
+			if noAntiAffinity = cmp.Or(cannotMove, harmfulRestartReason(c, w)); noAntiAffinity == "" {
+				replaceTerms(c, w, nil, modePreferred, release.HostnameKey)
+			}
+		}
+		if noPDB == noAntiAffinity {
+			leaveOut(c, w, "PodDisruptionBudget or anti-affinity", noPDB, finding.DefaultLeftOut.Remedy)
+		} else {
+			leaveOut(c, w, "PodDisruptionBudget", noPDB, "set "+finding.WorkloadPath+".pdb.enabled=true")
+			leaveOut(c, w, "anti-affinity", noAntiAffinity, "set "+finding.WorkloadPath+".antiAffinity.mode=preferred")
+		}
+	}
+}
+
+func leaveOut(c *ruleContext, w *release.Workload, what, reason, remedy string) {
+	if reason != "" {
+		c.findings.Add(finding.DefaultLeftOut.WithRemedy(remedy).New(w.String(), "", w.Name(), what, reason))
+	}
+}
+
+func lacksPDB(c *ruleContext, w *release.Workload) bool {
+	_, hasInline := w.InlinePDB()
+	return !c.pdbs.covered[w] && c.pdbs.hooks[w] == nil && !hasInline && w.Settings.PDB == valuesschema.PDB{}
+}
+
+func lacksPlacement(c *ruleContext, w *release.Workload) bool {
+	return w.Settings.AntiAffinity == valuesschema.AntiAffinity{} && len(w.AntiAffinity()) == 0 && !c.placedByChart[w] && w.Supports(w.PodField("spec", "affinity"))
+}
+
+// addDefaultPDB returns why it added none, or "".
+func addDefaultPDB(c *ruleContext, w *release.Workload, cannotMove string) (reason string) {
+	if reason := cmp.Or(externalReason(c, w), cannotMove, blockedDrainReason(c, w), clusterReason(c, w)); reason != "" {
+		return reason
+	}
+	if w.Supports(inlinePDBField) {
+		setInlinePDB(c, w)
+		return ""
+	}
+	if needsWorkloadLabel(c, w, w.Selector().And(controlledPods(w))) && w.Labels()[release.WorkloadLabel] == "" {
+		if reason := harmfulRestartReason(c, w); reason != "" {
+			return "its pods would need a new label, and " + reason
+		}
+		if c.unchanged[w] != nil {
+			c.report(finding.DefaultPutOff, w, "", "a PodDisruptionBudget")
+			return ""
+		}
+	}
+	addPDB(c, w)
+	return ""
+}
+
+// cannotMoveReason says why a workload has no second pod that could run on another node, or returns "".
+func cannotMoveReason(c *ruleContext, w *release.Workload, excluded bool) string {
+	switch deployer, volume := c.release.DeployedBy(w), c.release.SingleNodeVolume(w); {
+	case deployer != nil:
+		return deployer.String() + " runs its pods"
+	case c.release.MaxReplicas(w) < 2:
+		return "it never has two pods"
+	case w.OnlyNode() != "":
+		return "it is pinned to one node"
+	case len(w.RequiredAffinity()) > 0:
+		return "required affinity decides where its pods go"
+	case volume != "":
+		return "its pods share " + volume + ", which may attach to only one node"
+	// With one pod a node, a drain evicts only one, which a PDB always allows.
+	case !w.ExcludesItself() && (excluded || len(w.Exclusions()) > 0):
+		return "other pods' nodes are closed to it by required anti-affinity"
+	}
+	return ""
+}
+
+// excludedWorkloads returns those that some required anti-affinity term keeps away.
+func excludedWorkloads(c *ruleContext) map[*release.Workload]bool {
+	excluded, seen := map[*release.Workload]bool{}, map[string]bool{}
+	for _, w := range c.release.Workloads {
+		for _, e := range w.Exclusions() {
+			if e.Term == nil || !w.Kind.LongRunning() || seen[e.ID()] {
+				continue
+			}
+			seen[e.ID()] = true
+			for other := range c.release.Excluded(e) {
+				excluded[other] = true
+			}
+		}
+	}
+	return excluded
+}
+
+// blockedDrainReason says why an evicted pod's replacement may never be ready, or returns "".
+func blockedDrainReason(c *ruleContext, w *release.Workload) string {
+	stalls := func(s release.Spread) bool {
+		return s.MayStallDrain(w, c.release.MaxReplicas(w), 1) || s.Hard() && selectsOthers(c, s.Selector().In(w.Namespace()), w)
+	}
+	switch {
+	case w.Recreates() && w.HasReadinessProbe():
+		return "with Recreate and a readiness probe, only a leader may ever be ready"
+	case !w.ExcludesItself() && slices.ContainsFunc(w.Spreads(), stalls):
+		return "its hard spread could keep replacements Pending during a drain"
+	}
+	return ""
+}
+
+// harmfulRestartReason says why an edit to the pod template would cost more than it gains, or returns "".
+func harmfulRestartReason(c *ruleContext, w *release.Workload) string {
+	switch {
+	case w.Converted(): // Its pods are new anyway.
+	case w.Recreates():
+		return "Recreate would stop all of its pods to apply it"
+	case w.Kind.HasOrdinals && w.Spec().Get("volumeClaimTemplates").Len() == 0 && len(c.release.SharedVolumes(w)) == 0:
+		return "it has no PVC, so a restart could lose its data"
+	}
+	return ""
+}
+
+func externalReason(c *ruleContext, w *release.Workload) string {
+	switch external := c.cluster.ExternalPDB(w); {
+	case external == nil:
+		return ""
+	case hasStoredPDB(c, w):
+		return external.String() + " now covers it from outside the release, and a pod under two cannot be evicted; the release's own is removed"
+	default:
+		return external.String() + " covers it from outside the release"
+	}
+}
+
+// clusterReason never takes away a PDB that the release has.
+func clusterReason(c *ruleContext, w *release.Workload) string {
+	switch {
+	case hasStoredPDB(c, w):
+	case c.cluster.PDBsForbidden[c.cluster.NamespaceOf(w.Object)]:
+		return "you may not create one"
+	case c.cluster.HasOneEligibleNode(w):
+		return "only one node can run it, so it would block that node's drain"
+	}
+	return ""
+}
+
+// hasStoredPDB reports whether a running revision has the PDB that addPDB gives.
+func hasStoredPDB(c *ruleContext, w *release.Workload) bool {
+	return slices.ContainsFunc(c.cluster.Stored, func(stored *release.Release) bool {
+		return slices.ContainsFunc(stored.PDBs(), func(pdb release.PDB) bool {
+			return pdb.Scope().Reads(w.RevisionLabel()) && pdb.Scope().Matches(w)
+		})
+	})
+}

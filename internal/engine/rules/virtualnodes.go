@@ -1,0 +1,45 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+)
+
+// virtualNodes stand for a service that runs single pods, and no DaemonSet's. Their taint keeps most pods off.
+var virtualNodes = []struct {
+	taint        release.Taint
+	label, value string
+}{
+	{release.Taint{Key: "eks.amazonaws.com/compute-type", Value: "fargate", Effect: "NoSchedule"}, "eks.amazonaws.com/compute-type", "fargate"},
+	{release.Taint{Key: "virtual-kubelet.io/provider", Effect: "NoSchedule"}, "type", "virtual-kubelet"},
+}
+
+// avoidVirtualNodes keeps a new DaemonSet off those whose taint it tolerates.
+func avoidVirtualNodes(c *ruleContext) {
+	for _, w := range c.managed {
+		if w.Converted() && w.Kind.PerNode && w.Supports(w.PodField("spec", "affinity")) && excludeVirtualNodes(w) {
+			c.report(finding.VirtualNodesAvoided, w, w.PodField("spec", "affinity"))
+		}
+	}
+}
+
+func excludeVirtualNodes(w *release.Workload) (changed bool) {
+	for _, virtual := range virtualNodes {
+		if !slices.ContainsFunc(w.PodSpec().Get("tolerations").Items(), func(toleration *yamldoc.Node) bool {
+			return virtual.taint.ToleratedBy(toleration) || toleration.Get("key").Text() == virtual.taint.Key
+		}) {
+			continue
+		}
+		terms := w.PodSpec().Ensure("affinity", "nodeAffinity", release.RequiredTerms, "nodeSelectorTerms")
+		if terms.Len() == 0 {
+			terms.Append(nil)
+		}
+		for _, term := range terms.Items() {
+			changed = release.Requirement{Key: virtual.label, Operator: release.NotIn, Values: []string{virtual.value}}.AddTo(term) || changed
+		}
+	}
+	return changed
+}

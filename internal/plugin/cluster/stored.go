@@ -1,0 +1,34 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
+)
+
+// Stored reads the revisions whose pods may be running: the last one, and the deployed one if that failed.
+func (r Reader) Stored(ctx context.Context, cluster *release.Cluster, _ []*release.Workload) error {
+	store, unreadable := storage.NewStore(r.Client.CoreV1(), r.Namespace, os.Getenv("HELM_DRIVER"))
+	if unreadable != nil || r.Name == "" {
+		return nil //nolint:nilerr // An install works with any driver.
+	}
+	last, err := store.Last(ctx, r.Name)
+	if errors.Is(err, storage.ErrNotFound) || err == nil && last.Status == storage.Uninstalled {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	cluster.Stored = append(cluster.Stored, release.ReadStored([]byte(last.Manifest), r.Namespace))
+	if last.Status == storage.Deployed {
+		return nil
+	}
+	current, err := store.Current(ctx, r.Name)
+	if err == nil && current.Revision != last.Revision {
+		cluster.Stored = append(cluster.Stored, release.ReadStored([]byte(current.Manifest), r.Namespace))
+	}
+	return err
+}
