@@ -48,6 +48,7 @@ func addCustomWorkload(r *release.Release, o *release.Object, paths valuesschema
 	if paths.Kind.Immutable {
 		definition.ImmutableKind = c.kindOf
 	}
+	definition.RunsOnceReason = runsOnceReason(o)
 	definition.Shards, _ = c.resourceValue(paths.Shards).Int()
 	definition.OperatorLabels, definition.AmbiguousSelector = podLabels(paths.PodLabels, o)
 	selector := yamldoc.NewMap().With("matchLabels", definition.OperatorLabels)
