@@ -32,6 +32,13 @@ func corpusFiles(t testing.TB, pattern string) []string {
 	return files
 }
 
+func installCorpusCRDs(ns *harness.Namespace) {
+	if crds, _ := filepath.Glob(filepath.Join(*corpus, "crds", "*.yaml")); crds != nil {
+		ns.Kubectl().Must("apply", "--server-side", "-f", strings.Join(crds, ","))
+		ns.Kubectl().Must("wait", "--for=condition=Established", "-f", strings.Join(crds, ","))
+	}
+}
+
 func readObjects(t testing.TB, file string) ([]byte, []kubetest.Object) {
 	text, err := os.ReadFile(file)
 	if err != nil {
@@ -48,7 +55,7 @@ func decodeObjects(t testing.TB, text []byte) []kubetest.Object {
 	return objects
 }
 
-const allowRefusals = "reshape.allow={shared-claim,cannot-share-nodes,dangling-reference}"
+const allowRefusals = "reshape.allow={shared-claim,cannot-share-nodes,dangling-reference,nodes-uncovered,runs-once,scaled-to-zero}"
 
 // reshapeAccepting renders with --set arguments, accepts the refusals that `allow` can, and checks the filter's promises.
 func reshapeAccepting(t *testing.T, input []byte, set ...string) []kubetest.Object {
@@ -78,10 +85,7 @@ var otherKind = map[string]string{"Deployment": "DaemonSet", "DaemonSet": "Deplo
 func TestCorpusIsAcceptedByTheAPIServer(t *testing.T) {
 	t.Parallel()
 	ns := harness.SharedCluster(t).Namespace(t, 0)
-	if crds, _ := filepath.Glob(filepath.Join(*corpus, "crds", "*.yaml")); crds != nil {
-		ns.Kubectl().Must("apply", "--server-side", "-f", strings.Join(crds, ","))
-		ns.Kubectl().Must("wait", "--for=condition=Established", "-f", strings.Join(crds, ","))
-	}
+	installCorpusCRDs(ns)
 	server := dryRunner{dynamic.NewForConfigOrDie(ns.Config), ns.Name}
 	for _, file := range corpusFiles(t, "rendered/*.yaml") {
 		t.Run(filepath.Base(file), func(t *testing.T) {

@@ -10,109 +10,13 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
-	"text/template"
 
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
 )
 
 var forecastSeed = flag.Uint64("forecast-seed", 1, "the seed of the combinations that TestForecastsComeTrue tries")
-
-// A trial is a release and a cluster.
-type trial struct {
-	Workloads []trialWorkload
-	Budgets   []trialBudget
-	// TestPod and TestJob are the labels of the test hook.
-	TestPod, TestJob string
-	// Settings is nil for a release that is installed as it is.
-	Settings     []string
-	Nodes, Zones int
-}
-
-type trialWorkload struct {
-	Name, Kind, Strategy string
-	Replicas             int
-	HostPort             bool
-	// Avoids is a label that required anti-affinity selects, over the topology key AvoidKey.
-	Avoids, AvoidKey string
-	// Spread holds fields of a hard spread.
-	Spread string
-}
-
-type trialBudget struct{ Selects, Limit string }
-
-const (
-	byNode = "kubernetes.io/hostname"
-	byZone = "topology.kubernetes.io/zone"
-)
-
-var trialTemplate = template.Must(template.New("").Parse(`
-{{- range .Workloads }}
----
-apiVersion: apps/v1
-kind: {{ .Kind }}
-metadata: {name: {{ .Name }}}
-spec:
-  {{ if ne .Kind "DaemonSet" }}replicas: {{ .Replicas }}{{ end }}
-  {{ .Strategy }}
-  selector: {matchLabels: {app: {{ .Name }}}}
-  template:
-    metadata: {labels: {app: {{ .Name }}, release: trial}}
-    spec:
-      {{ with $.Pool }}nodeSelector: {pool: {{ . }}}{{ end }}
-      {{- if .Avoids }}
-      affinity:
-        podAntiAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            - {topologyKey: {{ .AvoidKey }}, labelSelector: {matchLabels: { {{ .Avoids }} }}}
-      {{- end }}
-      {{- if .Spread }}
-      topologySpreadConstraints:
-        - {maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: {{ .Name }}}}, {{ .Spread }}}
-      {{- end }}
-      containers:
-        - {name: main, image: "app:{{ $.Version }}", ports: [{containerPort: 80{{ if .HostPort }}, hostPort: 80{{ end }}}]}
-{{- end }}
-{{- range $i, $_ := .Budgets }}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata: {name: budget-{{ $i }}}
-spec:
-  selector: {matchLabels: { {{ .Selects }} }}
-  {{ .Limit }}
-{{- end }}
----
-{{- if .TestJob }}
-apiVersion: batch/v1
-kind: Job
-metadata: {name: test, annotations: {helm.sh/hook: test}}
-spec:
-  template:
-    metadata: {labels: { {{ .TestJob }}, role: test}}
-    spec: {restartPolicy: Never, containers: [{name: test, image: test}]}
-{{- else }}
-apiVersion: v1
-kind: Pod
-metadata: {name: test, labels: { {{ or .TestPod "app: test" }}, role: test}, annotations: {helm.sh/hook: test}}
-spec: {restartPolicy: Never, containers: [{name: test, image: test}]}
-{{- end }}
-`))
-
-// manifests renders the release. Only the shared cluster needs the pool, which stands for all nodes.
-func (tr trial) manifests(t *testing.T, pool string, version int) string {
-	var text strings.Builder
-	must(t, trialTemplate.Execute(&text, struct {
-		trial
-		Pool    string
-		Version int
-	}{tr, pool, version}))
-	return text.String()
-}
-
-func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func randomTrial(random *rand.Rand) trial {
 	tr := trial{Nodes: pick(random, 1, 2, 2, 3, 3, 4), TestPod: pick(random, "app: web", "app: web", "app: test")}
@@ -127,19 +31,12 @@ func randomTrial(random *rand.Rand) trial {
 	if w.AvoidKey != "" {
 		w.Avoids = "app: web"
 	}
-	w.Strategy = pick(random, map[string][]string{
-		"Deployment": {
-			"", "", "strategy: {type: Recreate}", "strategy: {rollingUpdate: {maxUnavailable: 0}}",
-			"strategy: {rollingUpdate: {maxUnavailable: 1}}", "strategy: {rollingUpdate: {maxUnavailable: 40%}}", "strategy: {rollingUpdate: {maxSurge: 0}}",
-		},
-		"StatefulSet": {"", "podManagementPolicy: Parallel", "updateStrategy: {type: OnDelete}"},
-		"DaemonSet":   {"", "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}"},
-	}[w.Kind]...)
+	w.Strategy = pickStrategy(random, w.Kind)
 	if limit := pick(random, "", "", "maxUnavailable: 1", "maxUnavailable: 0", "maxUnavailable: 10%", "minAvailable: 1", "minAvailable: 2", "minAvailable: 51%"); limit != "" {
 		tr.Budgets = []trialBudget{{"app: web", limit}}
 	}
 	if kind := pick(random, "", "", "", w.Kind, "Deployment", "DaemonSet"); kind != "" {
-		tr.Settings = []string{"--set=reshape.kind=" + kind, "--set=reshape.allow={nodes-uncovered}"}
+		tr.Settings = []string{"--set=reshape.kind=" + kind, "--set=reshape.allow={nodes-uncovered,runs-once}"}
 	}
 	tr.Workloads = []trialWorkload{w}
 	return tr
@@ -196,6 +93,25 @@ func (tr trial) forecast(t *testing.T) forecast {
 		t.Errorf("a stage blocks, yet check found nothing: %s", result)
 	}
 	return output.Forecast
+}
+
+// run finds out on the cluster.
+func (tr trial) run(t *testing.T) forecast {
+	r := tr.start(t, harness.Helm3)
+	var flags []string
+	if tr.Settings != nil { // only Helm 4 shows the filter a test pod
+		r.helm = r.Helm(harness.Helm4)
+		flags = r.helm.PostRenderer(tr.Settings...)
+	}
+	deploying := r
+	deploying.helm.Command = r.helm.With(flags...)
+	if !deploying.deploy(tr, 1) {
+		return forecast{"install": "blocks", "test": "not reached", "drain": "not reached", "upgrade": "not reached"}
+	}
+	tested := r.test()
+	drained, _ := r.drain(r.hardestNode())
+	words := map[bool]string{true: "passes", false: "blocks"}
+	return forecast{"install": "passes", "test": words[tested], "drain": words[drained], "upgrade": words[deploying.deploy(tr, 2)]}
 }
 
 func TestForecastsComeTrue(t *testing.T) {

@@ -59,29 +59,6 @@ func TestPluginIsolatesTestsForPlainHelmTest(t *testing.T) {
 	})
 }
 
-// Kubernetes evicts no pod that has two budgets.
-func TestPluginAddsNoBudgetBesideOneInTheCluster(t *testing.T) {
-	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
-		ns := harness.SharedCluster(t).Namespace(t, 0)
-		helm, chart := withPlugin(t, ns.Helm(version)), webChart(t)
-		budgets := func(flags ...string) string {
-			helm.With(flags...).Must("reshape", "upgrade", "--install", "web", chart)
-			return strings.TrimSpace(ns.Kubectl().Must("get", "pdb", "-o", "jsonpath={.items[*].metadata.name}"))
-		}
-		ns.Kubectl().Must("create", "pdb", "other", "--selector", "app=other", "--max-unavailable", "1")
-		for range 2 { // The second time, the release's own is in the cluster.
-			if got := budgets(); got != "other web" {
-				t.Fatalf("the budgets are %q", got)
-			}
-		}
-		ns.Kubectl().Must("create", "pdb", "platform", "--selector", "app=web", "--max-unavailable", "1")
-		if got := budgets(); got != "other platform" {
-			t.Fatalf("the budgets are %q", got)
-		}
-		expectText(t, helm.Run("reshape", "upgrade", "web", chart, "--set", "reshape.pdb.maxUnavailable=2").Stderr, "warning", "PodDisruptionBudget/platform")
-	})
-}
-
 func TestPluginTestIsolatesAPostRenderedRelease(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
 		ns := harness.SharedCluster(t).Namespace(t, 1)

@@ -39,6 +39,9 @@ func findUnchangedPods(c *ruleContext) {
 // did not make, and keeps those that the running template has. Where a setting speaks, no default does.
 func differsOnlyInDefaults(c *ruleContext, w, running *release.Workload) bool {
 	trial := w.Clone()
+	if w.AppliedByHelm() {
+		trial.ControllerLabel = "" // A default may have come before the Rollout that borrows the template.
+	}
 	try := func(edit func(*release.Workload), path ...string) {
 		edited := trial.Clone()
 		if edit(edited); edited.Template().At(path).Equal(running.Template().At(path)) {

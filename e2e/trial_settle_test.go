@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -77,7 +78,7 @@ func (r trialRun) standstill() (standstill, error) {
 		switch {
 		case harness.IsReady(pod):
 			now.summary += string(pod.UID) + " "
-		case isUnschedulable(pod) && pod.DeletionTimestamp == nil:
+		case isUnschedulable(pod) && pod.DeletionTimestamp == nil && !strings.Contains(fmt.Sprint(pod.Status.Conditions), "unbound"):
 			now.pending = append(now.pending, pod)
 		default:
 			return now, errors.New(pod.Name + " is starting or stopping")
@@ -86,6 +87,13 @@ func (r trialRun) standstill() (standstill, error) {
 	now.summary += fmt.Sprint(len(now.pending))
 
 	var errs []error
+	autoscalers, err := r.Client.AutoscalingV2().HorizontalPodAutoscalers(r.Name).List(ctx, all)
+	must(r.t, err)
+	for _, a := range autoscalers.Items {
+		if a.Status.CurrentReplicas < *a.Spec.MinReplicas {
+			errs = append(errs, errors.New(a.Name+" is below its autoscaler's minimum"))
+		}
+	}
 	judge := func(kind string, object metav1.ObjectMeta, observed int64, want, ready int32, updated bool) int32 {
 		own := slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return harness.WorkloadOf(pod) != kind+"/"+object.Name })
 		complete := updated && ready == want && len(own) == int(want)
@@ -120,7 +128,7 @@ func (r trialRun) standstill() (standstill, error) {
 	daemonSets, err := apps.DaemonSets(r.Name).List(ctx, all)
 	must(r.t, err)
 	for _, d := range daemonSets.Items {
-		nodes := int32(len(r.Nodes))
+		nodes := d.Status.DesiredNumberScheduled
 		judge("DaemonSet", d.ObjectMeta, d.Status.ObservedGeneration, nodes, d.Status.NumberReady,
 			d.Status.UpdatedNumberScheduled == nodes || d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType)
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
 )
 
-// trialRun is a trial on the cluster. Each stage reports whether it finished, and knows nothing of the forecast.
+// trialRun is a trial on the cluster. Each stage reports whether it finished.
 type trialRun struct {
 	*harness.Namespace
 	t      *testing.T
@@ -29,39 +29,54 @@ type trialRun struct {
 	zoneOf map[string]int
 }
 
-func (tr trial) run(t *testing.T) forecast {
+// start sets up the trial's nodes and volumes.
+func (tr trial) start(t *testing.T, version harness.HelmVersion) trialRun {
 	ns := harness.SharedCluster(t).Namespace(t, tr.Nodes)
-	r := trialRun{ns, t, ns.Helm(harness.Helm3), map[string]int{}}
-	var flags []string
-	if tr.Settings != nil { // only Helm 4 shows the filter a test pod
-		r.helm = ns.Helm(harness.Helm4)
-		flags = r.helm.PostRenderer(tr.Settings...)
-	}
-	r.dealZones(tr.Zones)
-	deploy := func(version int) bool {
-		r.helm.With(flags...).Must("upgrade", "--install", "trial", harness.LiteralChart(t, tr.manifests(t, ns.Name, version)))
-		return r.settle()
-	}
-	if !deploy(1) {
-		return forecast{"install": "blocks", "test": "not reached", "drain": "not reached", "upgrade": "not reached"}
-	}
-	words := map[bool]string{true: "passes", false: "blocks"}
-	return forecast{"install": "passes", "test": words[r.test()], "drain": words[r.drain()], "upgrade": words[deploy(2)]}
-}
-
-func (r trialRun) dealZones(zones int) {
+	r := trialRun{ns, t, ns.Helm(version), map[string]int{}}
 	for i, node := range r.Nodes {
 		zone := "null"
-		if zones > 0 {
-			r.zoneOf[node] = i % zones
-			zone = fmt.Sprintf(`"%s-%d"`, r.Name, i%zones)
+		if tr.Zones > 0 {
+			r.zoneOf[node] = i % tr.Zones
+			zone = fmt.Sprintf(`"%s-%d"`, r.Name, i%tr.Zones)
 		}
 		r.patchNode(node, fmt.Sprintf(`{"metadata": {"labels": {%q: %s}}}`, byZone, zone))
+		if i < tr.Front {
+			r.patchNode(node, `{"metadata": {"labels": {"tier": "front"}}}`)
+		}
+		if i >= tr.Nodes-tr.Tainted {
+			r.patchNode(node, `{"spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}}`)
+		}
+		if tr.GPUs > 0 {
+			r.patchNode(node, fmt.Sprintf(`{"status": {"capacity": {"example.com/gpu": "%d"}, "allocatable": {"example.com/gpu": "%[1]d"}}}`, tr.GPUs), "status")
+		}
 	}
+	for _, w := range tr.Workloads {
+		if w.Claim != "" {
+			r.createVolume(r.Name+"-"+w.Name, w.Claim)
+		}
+	}
+	return r
 }
 
-func (r trialRun) patchNode(name, patch string) {
-	_, err := r.Client.CoreV1().Nodes().Patch(r.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+func (r trialRun) createVolume(name, accessMode string) {
+	key, value := byNode, r.Nodes[0]
+	if accessMode == "ReadWriteMany" {
+		key, value = harness.PoolLabel, r.Name
+	}
+	r.Kubectl().WithStdin(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s}, spec: {
+		capacity: {storage: 1Gi}, accessModes: [%s], csi: {driver: example.com, volumeHandle: %[1]s},
+		nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: %[3]s, operator: In, values: [%s]}]}]}}}}`,
+		name, accessMode, key, value)).Must("create", "-f", "-")
+}
+
+// deploy installs or upgrades to a version of the image, with words that go before Helm's command, and reports whether that completes.
+func (r trialRun) deploy(tr trial, version int, before ...string) bool {
+	r.helm.Must(append(before, "upgrade", "--install", "trial", harness.LiteralChart(r.t, tr.manifests(r.t, r.Name, version)))...)
+	return r.settle()
+}
+
+func (r trialRun) patchNode(name, patch string, subresource ...string) {
+	_, err := r.Client.CoreV1().Nodes().Patch(r.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
 	must(r.t, err)
 }
 
@@ -110,11 +125,12 @@ func adopted(pod corev1.Pod) bool {
 
 func isDaemon(pod corev1.Pod) bool { return strings.HasPrefix(harness.WorkloadOf(pod), "DaemonSet/") }
 
-// drain reports whether the hardest node can be emptied, and then brings it back.
-func (r trialRun) drain() bool {
-	evictable := func(node string) []corev1.Pod {
-		return slices.DeleteFunc(r.appPods(), func(pod corev1.Pod) bool { return pod.Spec.NodeName != node || isDaemon(pod) })
-	}
+func (r trialRun) evictable(node string) []corev1.Pod {
+	return slices.DeleteFunc(r.appPods(), func(pod corev1.Pod) bool { return pod.Spec.NodeName != node || isDaemon(pod) })
+}
+
+// hardestNode has the most pods of those in the smallest zone, if any node has pods.
+func (r trialRun) hardestNode() string {
 	neighbours := func(node string) (count int) {
 		for _, other := range r.Nodes {
 			if r.zoneOf[other] == r.zoneOf[node] {
@@ -123,21 +139,26 @@ func (r trialRun) drain() bool {
 		}
 		return count
 	}
-	busy := slices.DeleteFunc(slices.Clone(r.Nodes), func(node string) bool { return len(evictable(node)) == 0 })
+	busy := slices.DeleteFunc(slices.Clone(r.Nodes), func(node string) bool { return len(r.evictable(node)) == 0 })
 	if len(busy) == 0 {
-		return true
+		return r.Nodes[0]
 	}
-	node := slices.MaxFunc(busy, func(a, b string) int { return cmp.Or(neighbours(b)-neighbours(a), len(evictable(a))-len(evictable(b))) })
+	return slices.MaxFunc(busy, func(a, b string) int {
+		return cmp.Or(neighbours(b)-neighbours(a), len(r.evictable(a))-len(r.evictable(b)))
+	})
+}
 
+// drain tries to empty a node, and then brings it back. If it fails, pending holds the scheduler's reasons.
+func (r trialRun) drain(node string) (emptied bool, pending string) {
 	r.patchNode(node, `{"spec": {"unschedulable": true}}`)
 	defer func() {
 		r.patchNode(node, `{"spec": {"unschedulable": false}}`)
 		r.awaitComplete()
 	}()
-	for pods := evictable(node); len(pods) > 0; pods = evictable(node) {
+	for pods := r.evictable(node); len(pods) > 0; pods = r.evictable(node) {
 		r.settle()
 		if !r.evict(pods[0]) {
-			return false
+			return false, r.Kubectl().Must("get", "pods", "-o", `jsonpath={..conditions[?(@.reason=="Unschedulable")].message}`)
 		}
 		harness.Await(r.t, "the evicted pod to go", func() error {
 			if slices.ContainsFunc(r.appPods(), func(pod corev1.Pod) bool { return pod.UID == pods[0].UID }) {
@@ -146,7 +167,7 @@ func (r trialRun) drain() bool {
 			return nil
 		})
 	}
-	return true
+	return true, ""
 }
 
 // evict asks for an eviction once every budget's status describes the settled pods, so a refusal is final.

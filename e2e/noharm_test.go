@@ -1,0 +1,128 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/helm-reshape/helm-reshape/e2e/harness"
+)
+
+var (
+	noHarmSeed   = flag.Uint64("noharm-seed", 1, "the seed of the releases and clusters that TestNeverWorseThanPlainHelm tries")
+	noHarmTrials = flag.Int("noharm-trials", 12, "how many of them")
+)
+
+func oneIn(random *rand.Rand, n int) bool { return random.IntN(n) == 0 }
+
+func randomRelease(random *rand.Rand) trial {
+	tr := trial{Nodes: pick(random, 1, 2, 2, 3, 3, 4), TestPod: pick(random, "app: web", "release: trial", "app: test"), GPUs: pick(random, 1, 2, 2)}
+	tr.Zones, tr.Front, tr.Tainted = min(tr.Nodes, pick(random, 1, 2, 3)), 1+random.IntN(tr.Nodes), min(tr.Nodes-1, pick(random, 0, 0, 0, 1, 2))
+	for _, name := range []string{"web", "db"}[:pick(random, 1, 1, 2)] {
+		w := trialWorkload{
+			Name: name, Kind: pick(random, "Deployment", "Deployment", "Deployment", "Deployment", "StatefulSet", "DaemonSet"), Replicas: pick(random, 1, 2, 2, 2, 3, 4),
+			HostPort: oneIn(random, 8), GPU: oneIn(random, 5), OnlyFront: oneIn(random, 4), Tolerates: oneIn(random, 2), AvoidKey: pick(random, byNode, byNode, byZone),
+		}
+		w.Strategy = pickStrategy(random, w.Kind)
+		switch random.IntN(12) {
+		case 0, 1:
+			w.Avoids = "app: " + name
+		case 2:
+			w.Avoids = pick(random, "app: web", "release: trial")
+		case 3:
+			w.Seeks = "app: web"
+		case 4:
+			w.Spread = "topologyKey: " + w.AvoidKey
+		}
+		// Most releases should fit, or there would be nothing to compare.
+		if w.HostPort || w.GPU && tr.GPUs == 1 || w.Avoids != "" {
+			w.Replicas = min(w.Replicas, tr.Nodes)
+		}
+		if w.Kind != "DaemonSet" && oneIn(random, 5) {
+			w.MaxReplicas = w.Replicas + random.IntN(3)
+		}
+		if w.Kind != "DaemonSet" && oneIn(random, 6) {
+			w.Claim = pick(random, "ReadWriteOnce", "ReadWriteOnce", "ReadWriteMany", "ReadWriteOncePod")
+		}
+		tr.Workloads = append(tr.Workloads, w)
+	}
+	if oneIn(random, 8) {
+		tr.Budgets = []trialBudget{{"app: web", pick(random, "maxUnavailable: 1", "minAvailable: 1")}}
+	}
+	return tr
+}
+
+// blockedStages takes the release through its life, and returns the stages that do not finish, each with
+// what is known of the cause. Either deployer is the plugin's word or none. A stage that is not reached counts too.
+func (tr trial) blockedStages(r trialRun, installer, upgrader []string) map[string]string {
+	blocked := map[string]string{}
+	installed := r.deploy(tr, 1, installer...) && (len(installer) == len(upgrader) || r.deploy(tr, 1, upgrader...))
+	stage := func(name string, run func() (bool, string)) {
+		if !installed {
+			blocked[name] = "the install does not finish"
+		} else if finished, cause := run(); !finished {
+			blocked[name] = cause
+		}
+	}
+	stage("install", func() (bool, string) { return true, "" })
+	stage("test", func() (bool, string) { return r.test(), "" })
+	// A later drain is harder, since pods do not return to a node. Plain Helm may place them otherwise,
+	// so the drains count as one stage.
+	stage("drain", func() (emptied bool, cause string) {
+		for _, node := range r.Nodes {
+			if emptied, cause = r.drain(node); !emptied {
+				break
+			}
+		}
+		return emptied, cause
+	})
+	stage("upgrade", func() (bool, string) { return r.deploy(tr, 2, upgrader...), "" })
+	return blocked
+}
+
+func TestNeverWorseThanPlainHelm(t *testing.T) {
+	t.Parallel()
+	var mutex sync.Mutex
+	tally := map[string]int{}
+	count := func(outcome string) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		tally[outcome]++
+	}
+	t.Cleanup(func() { t.Log("trials:", tally) })
+	for i := range *noHarmTrials {
+		random := rand.New(rand.NewPCG(*noHarmSeed, uint64(i)))
+		tr, version, plugin := randomRelease(random), pick(random, harness.Helm3, harness.Helm4), []string{"reshape"}
+		installer := pick(random, plugin, plugin, nil) // The others adopt a running release.
+		t.Run(fmt.Sprintf("%03d", i), func(t *testing.T) {
+			t.Parallel()
+			r := tr.start(t, version)
+			r.helm = withPlugin(t, r.helm)
+			blocked := tr.blockedStages(r, installer, plugin)
+			for what, text := range map[string]string{"a budget": "unhealthyPodEvictionPolicy", "anti-affinity": "weight: 70"} {
+				if strings.Contains(r.helm.Must("get", "manifest", "trial"), text) {
+					count("gains " + what)
+				}
+			}
+			if len(blocked) == 0 {
+				count("passes all")
+				return
+			}
+			blockedAnyway := tr.blockedStages(tr.start(t, version), nil, nil)
+			for stage, cause := range blocked {
+				if _, both := blockedAnyway[stage]; both {
+					count(stage + " blocks either way")
+				} else if stage == "drain" && strings.Contains(cause, "Insufficient") {
+					count("drain waits for free resources")
+				} else {
+					t.Errorf("%s blocks only with the plugin (%s), under %s, installed by %v: %+v", stage, cause, version, installer, tr)
+				}
+			}
+		})
+	}
+}

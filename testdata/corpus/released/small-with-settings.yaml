@@ -1,0 +1,186 @@
+---
+# Source: small/templates/wiki.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: wiki
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app: wiki
+    matchExpressions:
+      - key: pod-template-hash
+        operator: Exists
+---
+# Source: small/templates/wiki.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: wiki}
+spec:
+  strategy: {type: Recreate}
+  selector: {matchLabels: {app: wiki}}
+  template:
+    metadata:
+      labels:
+        app: wiki
+        helm-reshape/workload: wiki
+    spec:
+      containers: [{name: wiki, image: wiki}]
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 70
+              podAffinityTerm:
+                labelSelector:
+                  matchLabels:
+                    app: wiki
+                topologyKey: kubernetes.io/hostname
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: topology.kubernetes.io/zone
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app: wiki
+              helm-reshape/workload: wiki
+---
+# Source: small/templates/indexer.yaml
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: indexer
+  annotations:
+    helm-reshape/converted-from: Deployment
+spec:
+  selector:
+    matchLabels:
+      app: wiki
+      role: indexer
+      helm-reshape/kind: DaemonSet
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  template:
+    metadata:
+      labels:
+        app: wiki
+        role: indexer
+        helm-reshape/kind: DaemonSet
+    spec:
+      containers: [{name: indexer, image: indexer}]
+---
+# Source: small/templates/proxy.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: proxy
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app: proxy
+    matchExpressions:
+      - key: pod-template-hash
+        operator: Exists
+---
+# Source: small/templates/proxy.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: proxy}
+spec:
+  selector: {matchLabels: {app: proxy}}
+  template:
+    metadata: {labels: {app: proxy}}
+    spec:
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels:
+                  app: proxy
+              matchLabelKeys:
+                - pod-template-hash
+      containers: [{name: proxy, image: proxy}]
+---
+# Source: small/templates/queue.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: queue
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app: queue
+    matchExpressions:
+      - key: controller-revision-hash
+        operator: Exists
+---
+# Source: small/templates/queue.yaml
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: queue}
+spec:
+  replicas: 3
+  serviceName: queue
+  selector: {matchLabels: {app: queue}}
+  template:
+    metadata: {labels: {app: queue}}
+    spec:
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels:
+                  app: queue
+                matchExpressions:
+                  - key: controller-revision-hash
+                    operator: Exists
+      containers: [{name: queue, image: queue}]
+---
+# Source: small/templates/edge.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: edge
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app: edge
+    matchExpressions:
+      - key: pod-template-hash
+        operator: Exists
+---
+# Source: small/templates/edge.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: edge
+  annotations:
+    helm-reshape/converted-from: DaemonSet
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: edge}}
+  template:
+    metadata: {labels: {app: edge}}
+    spec:
+      containers: [{name: edge, image: edge}]
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 70
+              podAffinityTerm:
+                labelSelector:
+                  matchLabels:
+                    app: edge
+                topologyKey: kubernetes.io/hostname

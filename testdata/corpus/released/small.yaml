@@ -1,0 +1,163 @@
+---
+# Source: small/templates/wiki.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: wiki
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app: wiki
+      helm-reshape/workload: wiki
+    matchExpressions:
+      - key: pod-template-hash
+        operator: Exists
+---
+# Source: small/templates/wiki.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: wiki}
+spec:
+  strategy: {type: Recreate}
+  selector: {matchLabels: {app: wiki}}
+  template:
+    metadata:
+      labels:
+        app: wiki
+        helm-reshape/workload: wiki
+    spec:
+      containers: [{name: wiki, image: wiki}]
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 70
+              podAffinityTerm:
+                labelSelector:
+                  matchLabels:
+                    app: wiki
+                topologyKey: kubernetes.io/hostname
+---
+# Source: small/templates/indexer.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: indexer
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app: wiki
+      role: indexer
+    matchExpressions:
+      - key: pod-template-hash
+        operator: Exists
+---
+# Source: small/templates/indexer.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: indexer}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: wiki, role: indexer}}
+  template:
+    metadata: {labels: {app: wiki, role: indexer}}
+    spec:
+      containers: [{name: indexer, image: indexer}]
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 70
+              podAffinityTerm:
+                labelSelector:
+                  matchLabels:
+                    app: wiki
+                    role: indexer
+                topologyKey: kubernetes.io/hostname
+---
+# Source: small/templates/proxy.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: proxy
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app: proxy
+    matchExpressions:
+      - key: pod-template-hash
+        operator: Exists
+---
+# Source: small/templates/proxy.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: proxy}
+spec:
+  selector: {matchLabels: {app: proxy}}
+  template:
+    metadata: {labels: {app: proxy}}
+    spec:
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels:
+                  app: proxy
+              matchLabelKeys:
+                - pod-template-hash
+      containers: [{name: proxy, image: proxy}]
+---
+# Source: small/templates/queue.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: queue
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app: queue
+    matchExpressions:
+      - key: controller-revision-hash
+        operator: Exists
+---
+# Source: small/templates/queue.yaml
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: queue}
+spec:
+  replicas: 3
+  serviceName: queue
+  selector: {matchLabels: {app: queue}}
+  template:
+    metadata: {labels: {app: queue}}
+    spec:
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels:
+                  app: queue
+                matchExpressions:
+                  - key: controller-revision-hash
+                    operator: Exists
+      containers: [{name: queue, image: queue}]
+---
+# Source: small/templates/edge.yaml
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: edge}
+spec:
+  selector: {matchLabels: {app: edge}}
+  template:
+    metadata: {labels: {app: edge}}
+    spec:
+      tolerations: [{operator: Exists}]
+      containers: [{name: edge, image: edge}]
