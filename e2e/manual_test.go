@@ -19,8 +19,9 @@ func TestReadmeCommands(t *testing.T) {
 	shell = shell.WithEnv(goEnvironment(t.TempDir())...)
 	inCheckout := func(command string) string { return shell.Must("-ec", `cd "$0"; `+command, harness.Root()) }
 
-	mainJob, _, _ := strings.Cut(docBlocks(t, readme, "# helm-reshape", "sh")[0], "\n")
-	expectText(t, inCheckout(mainJob), "\nkind: DaemonSet", "!replicas")
+	commands := strings.Split(docBlocks(t, readme, "# helm-reshape", "sh")[0], "\n")
+	expectText(t, inCheckout(commands[0]), "\nkind: PodDisruptionBudget", "weight: 70")
+	expectText(t, inCheckout(commands[1]), "\nkind: DaemonSet", "!replicas")
 
 	command, want, _ := strings.Cut(strings.TrimPrefix(docBlocks(t, readme, "## See what will change", "console")[0], "$ "), "\n")
 	if got := inCheckout(command); got != want {

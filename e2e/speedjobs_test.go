@@ -64,7 +64,9 @@ func speedJobs(b *testing.B, objects []kubetest.Object) []speedJob {
 			"kustomization.yaml": "resources: [all.yaml, budgets.yaml]\npatches:\n" + patches + patchesMore,
 		}
 	}
-	convert := "--set " + kindSetting(converted, "DaemonSet") + "," + allowRefusals
+	// The defaults would spare most workloads, so the settings ask for all that the peers do.
+	common := "--set reshape.pdb.enabled=true,reshape.antiAffinity.mode=preferred," + allowRefusals
+	convert := common + "," + kindSetting(converted, "DaemonSet")
 	withValues := convert + " -f DIR/values.yaml"
 	carried := text(map[string]any{"reshape": map[string]any{"workloads": map[string]any{converted.String(): map[string]any{"kind": "DaemonSet"}}}})
 	const override = `{spec: {priorityClassName: high, containers: [{name: "*", env: [{name: A, value: %s}]}]}}`
@@ -75,7 +77,7 @@ func speedJobs(b *testing.B, objects []kubetest.Object) []speedJob {
 			files: map[string]string{"values.yaml": fmt.Sprintf("reshape: {podTemplateTpl: %q}", fmt.Sprintf(override, "{{ .Name | quote }}"))}},
 		{name: "and patch every workload", args: withValues,
 			files: files(yqPatch, priority, "reshape:\n  patches:\n  "+priority)},
-		{name: "convert, through the carrier", args: "--set " + allowRefusals, carrier: "apiVersion: helm-reshape/v1\nkind: a carrier\nvalues: " + text(carried) + "\n"},
+		{name: "convert, through the carrier", args: common, carrier: "apiVersion: helm-reshape/v1\nkind: a carrier\nvalues: " + text(carried) + "\n"},
 		{name: "`explain`", args: "explain " + convert},
 		{name: "`check`", args: "check " + convert},
 	}

@@ -25,13 +25,6 @@ spec:
       labels:
         app: web
     spec:
-      affinity:
-        podAntiAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            - topologyKey: kubernetes.io/hostname
-              labelSelector:
-                matchLabels:
-                  app: web
       containers:
         - name: web
           image: nginx:1.27-alpine
