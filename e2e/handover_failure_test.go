@@ -123,9 +123,9 @@ func TestKilledHandoverRunsHooksOnceAndRollsBackInOneStep(t *testing.T) {
 		upgrade := s.upgrade("kind=DaemonSet", "minReadySeconds=3600")
 		first := s.helm.Start(upgrade...)
 		awaitOutput(t, first, "new 0 of 3 ready")
-		s.helm.MustFail("another `helm reshape` is handing release web over", upgrade...)
+		s.helm.MustFail("another command is changing the release", upgrade...)
 		s.traffic.Until(6)
-		s.awaitStatuses("superseded deployed")
+		s.awaitStatuses("superseded deployed superseded pending-upgrade")
 		kill(first)
 		s.killAt("new 0 of 3 ready", upgrade...)
 

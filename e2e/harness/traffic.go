@@ -116,6 +116,12 @@ func (tr *Traffic) Until(ready int) (moments []Moment) {
 	return moments
 }
 
+// SoFar returns each state since the last call of Until, without waiting.
+func (tr *Traffic) SoFar() []Moment {
+	moments, _, _ := tr.replay(tr.since)
+	return moments
+}
+
 // replay returns the states from a revision on, and the last one's pods and revision.
 func (tr *Traffic) replay(since int) (moments []Moment, pods []types.UID, revision int) {
 	endpoints := map[string][]discoveryv1.Endpoint{}

@@ -12,8 +12,8 @@ import (
 const handoverHelp = `
 
 When a workload changes kind, its old pods serve until the new ones are ready.
-If they are not ready within --timeout, the release goes back. If the command
-is interrupted, run it again.
+If they are not ready within --timeout, or without that flag make no progress
+for 5 minutes, the release goes back. If the command is interrupted, run it again.
 
   --` + handover.AllowDowntimeFlag + `   stop a workload's only pod if the new one needs its place
   --` + handover.NoHandoverFlag + `      switch as Helm does, deleting the old workload at once`
@@ -33,14 +33,15 @@ func upgrade(ctx context.Context, r *rendering) error {
 	if err != nil {
 		return err
 	}
-	err = release.Upgrade(ctx, r.args, r.postRender)
-	if errors.Is(err, handover.ErrWentBack) {
-		if err := r.readValues(ctx); err != nil {
-			return err
+	err = release.Upgrade(ctx, r.args, func(manifests []byte) ([]byte, error) {
+		if err := r.readValues(ctx); err != nil { // Taking a handover over changes the revision that they come from.
+			return nil, err
 		}
-		return upgrade(ctx, r)
+		return r.postRender(manifests)
+	})
+	if !errors.Is(err, handover.ErrUnfinished) && !errors.Is(err, handover.ErrOtherCommand) {
+		r.isolateHiddenTests(ctx)
 	}
-	r.isolateHiddenTests(ctx)
 	return err
 }
 

@@ -39,11 +39,23 @@ func (r *Release) WaitsForSurge(w *Workload) bool {
 	if !w.Surges() || w.Kind.PerNode {
 		return w.Surges()
 	}
+	return w.MaxUnavailable(max(1, r.MinReplicas(w))) == 0
+}
+
+// MaxUnavailable returns how many of its pods a rolling update may have missing. It is 0 for another strategy.
+func (w *Workload) MaxUnavailable(pods int) int {
 	unavailable, written := w.RollingUpdateField("maxUnavailable")
-	if !written {
-		unavailable = valuesschema.Amount{Number: 25, Percent: true}
+	switch {
+	case !w.Rolls():
+		return 0
+	case !written && w.Kind.SurgesByDefault:
+		return valuesschema.Amount{Number: 25, Percent: true}.RoundDown(pods)
+	case !written:
+		return 1
+	case w.Kind.PerNode:
+		return unavailable.RoundUp(pods)
 	}
-	return unavailable.RoundDown(max(1, r.MinReplicas(w))) == 0
+	return unavailable.RoundDown(pods)
 }
 
 // TermsAcrossRevisions returns the required terms that keep a new pod away from the old ones.

@@ -60,13 +60,19 @@ func (r Reader) Version(_ context.Context, cluster *release.Cluster, _ []*releas
 
 // Nodes reads all the nodes.
 func (r Reader) Nodes(ctx context.Context, cluster *release.Cluster, _ []*release.Workload) error {
-	return list(ctx, r.Client.CoreV1().Nodes().List, func(live *corev1.Node) {
-		node := &release.Node{Name: live.Name, Labels: live.Labels}
-		for _, taint := range live.Spec.Taints {
-			node.Taints = append(node.Taints, release.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
-		}
-		cluster.Nodes = append(cluster.Nodes, node)
-	})
+	return list(ctx, r.Client.CoreV1().Nodes().List, func(live *corev1.Node) { cluster.Nodes = append(cluster.Nodes, Node(live)) })
+}
+
+// Node returns a live node in the rules' model.
+func Node(live *corev1.Node) *release.Node {
+	node := &release.Node{Name: live.Name, Labels: live.Labels}
+	for _, taint := range live.Spec.Taints {
+		node.Taints = append(node.Taints, release.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
+	}
+	if live.Spec.Unschedulable && !slices.Contains(node.Taints, release.CordonTaint) { // The taint follows a moment later.
+		node.Taints = append(node.Taints, release.CordonTaint)
+	}
+	return node
 }
 
 // DaemonSets reads those that run under the workloads' names. Like Helm, it needs no right to list them.

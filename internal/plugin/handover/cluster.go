@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -37,59 +38,58 @@ func (r *Release) liveWorkload(ctx context.Context, o *release.Object) (*workloa
 
 // update changes an object just as the revision's Helm would. Any other way leaves a field that a later
 // rollback does not undo, or that a later server-side apply conflicts with.
-func (r *Release) update(ctx context.Context, p *plan, from, to *release.Object) error {
-	stored, err := r.Store.Get(ctx, r.Name, p.mark.Revision)
-	if err != nil {
-		return err
+func (d *driver) update(ctx context.Context, from, to *release.Object) (generation int64, err error) {
+	if d.attempt == nil {
+		if d.attempt, err = d.Store.Get(ctx, d.Name, d.plan.mark.Revision); err != nil {
+			return 0, err
+		}
 	}
-	live, err := r.Resource(to).Get(ctx, to.Name(), metav1.GetOptions{})
+	live, err := d.Resource(to).Get(ctx, to.Name(), metav1.GetOptions{})
 	if err != nil {
-		return err
+		return 0, err
+	}
+	if live.GetAnnotations()[markAnnotation] != to.Annotation(markAnnotation) {
+		return 0, errOvertaken
 	}
 	to = to.Detached()
 	metadata := to.Node.Get("metadata")
 	metadata.Set("uid", string(live.GetUID())) // An apply would otherwise revive what an uninstall has just deleted.
 	metadata.Ensure("labels").Set("app.kubernetes.io/managed-by", "Helm")
-	metadata.Ensure("annotations").With(cluster.ReleaseNameAnnotation, r.Name).Set(cluster.ReleaseNamespaceAnnotation, r.Namespace)
+	metadata.Ensure("annotations").With(cluster.ReleaseNameAnnotation, d.Name).Set(cluster.ReleaseNamespaceAnnotation, d.Namespace)
 
 	patchType, options := types.ApplyPatchType, metav1.PatchOptions{FieldManager: helmManager, Force: new(true)}
 	patch, err := to.Node.MarshalJSON()
-	if stored.ApplyMethod != "ssa" {
-		patchType, options.Force = types.StrategicMergePatchType, nil
-		patch, err = threeWayPatch(from, to, live)
+	if d.attempt.ApplyMethod != "ssa" {
+		options.Force = nil
+		patchType, patch, err = threeWayPatch(from, to, live)
 	}
 	if err == nil {
-		_, err = r.Resource(to).Patch(ctx, to.Name(), patchType, patch, options)
+		live, err = d.Resource(to).Patch(ctx, to.Name(), patchType, patch, options)
 	}
 	if err != nil {
-		return fmt.Errorf("updating %s: %w", to, err)
+		return 0, fmt.Errorf("updating %s: %w", to, err)
 	}
-	return nil
+	return live.GetGeneration(), nil
 }
 
-func threeWayPatch(from, to *release.Object, live json.Marshaler) ([]byte, error) {
-	typed, err := scheme.Scheme.New(schema.FromAPIVersionAndKind(to.APIVersion(), to.Kind()))
-	if err != nil {
-		return nil, err
-	}
-	mergeKeys, keysErr := strategicpatch.NewPatchMetaFromStruct(typed)
+func threeWayPatch(from, to *release.Object, live json.Marshaler) (types.PatchType, []byte, error) {
 	original, fromErr := from.Node.MarshalJSON()
 	modified, toErr := to.Node.MarshalJSON()
 	current, liveErr := live.MarshalJSON()
-	if err := errors.Join(keysErr, fromErr, toErr, liveErr); err != nil {
-		return nil, err
+	if err := errors.Join(fromErr, toErr, liveErr); err != nil {
+		return "", nil, err
 	}
-	return strategicpatch.CreateThreeWayMergePatch(original, modified, current, mergeKeys, true)
-}
-
-// scale sets the replicas of a workload whose manifest leaves them to an autoscaler, and as that would.
-func (r *Release) scale(ctx context.Context, o *release.Object, replicas int) error {
-	patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)
-	_, err := r.Resource(o).Patch(ctx, o.Name(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: ownManager}, "scale")
+	typed, err := scheme.Scheme.New(schema.FromAPIVersionAndKind(to.APIVersion(), to.Kind()))
+	if err != nil { // A custom resource.
+		patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
+		return types.MergePatchType, patch, err
+	}
+	mergeKeys, err := strategicpatch.NewPatchMetaFromStruct(typed)
 	if err != nil {
-		return fmt.Errorf("scaling %s: %w", o, err)
+		return "", nil, err
 	}
-	return nil
+	patch, err := strategicpatch.CreateThreeWayMergePatch(original, modified, current, mergeKeys, true)
+	return types.StrategicMergePatchType, patch, err
 }
 
 // remove deletes an object, unless Helm would keep it.

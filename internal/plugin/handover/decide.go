@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,26 +22,35 @@ var errOnlyPod = errors.New("its only pod must stop before a new one can start; 
 // step is what one pair needs now.
 type step struct {
 	done bool
-	// retire is an old pod to remove.
-	retire *corev1.Pod
+	// retire are old pods to remove; a StatefulSet's are in falling order.
+	retire []*corev1.Pod
 	// blocked says that a new pod lacks room.
 	blocked  bool
 	waitsFor string
 	refusal  error
 }
 
-// pacer decides, from one view after another, when an old pod of a pair may go. It does no I/O.
+// pacer decides, from one view after another, when old pods of a pair may go. It does no I/O.
 type pacer struct {
 	*pair
 	allowDowntime bool
 	// admits reports whether a pod could run on a node, if there were room.
-	admits func(pod *corev1.PodSpec, node string) bool
+	admits func(pod *corev1.Pod, node string) bool
 
-	started bool
-	// The last retirement is replaced once this many new pods are available.
+	// generation is the old workload's after the last retirement. An older view is out of date.
+	generation int64
+	// applied says that the old workload has been seen with this attempt's mark.
+	applied, retiredAll bool
+	// vacated holds when a retired pod was last seen on each node, and replacedAt how many new pods are
+	// scheduled once all those places are taken.
+	vacated    map[string]time.Time
 	replacedAt int
-	lastLeft   time.Time
+	// mostAvailable is the best that the new workload has done. A pod that comes and goes is no progress.
+	mostAvailable int
 }
+
+// maxUnavailable is how many pods may be missing from a workload of that size: at least one, and never all of several.
+func (p *pair) maxUnavailable(size int) int { return max(1, min(p.mark.MaxUnavailable, size-1)) }
 
 // wanted is the number of available new pods that completes the handover.
 func (p *pacer) wanted(v view) int {
@@ -58,16 +68,10 @@ func (p *pacer) wanted(v view) int {
 func (v view) available() int { return min(v.new.available(), len(v.serving)) }
 
 func (p *pacer) next(v view, now time.Time) step {
-	if !v.new.observed() {
+	if !v.new.observed() || v.old.Generation < p.generation {
 		return step{waitsFor: "the controller"}
 	}
-	if v.terminating > 0 {
-		p.lastLeft = now
-		if !p.started { // An earlier run has just retired it.
-			p.replacedAt = v.available() + 1
-		}
-	}
-	p.started = true
+	scheduled, vacancies := count(v.newPods, isScheduled), p.vacancies(v, now)
 	if v.new.kind().PerNode && v.new.size() == 0 && p.mark.Serving > 0 {
 		return step{waitsFor: "a node that the new pods may run on"}
 	}
@@ -77,67 +81,121 @@ func (p *pacer) next(v view, now time.Time) step {
 
 	stuck := slices.DeleteFunc(slices.Clone(v.newPods), func(pod *corev1.Pod) bool { return unschedulable(pod) == "" })
 	overQuota := len(v.newPods) < v.new.size() && strings.Contains(v.rejection, "exceeded quota")
+	starting := scheduled - v.available()
+	budget := p.maxUnavailable(min(p.mark.Serving, p.wanted(v))) - starting - vacancies
 	switch {
-	case len(v.newPods)-len(stuck) > v.available():
+	// Until one new pod has shown that it works, no old pod makes way for a second.
+	case scheduled+len(stuck) < len(v.newPods) || starting > 0 && (v.available() == 0 || budget <= 0 || len(stuck) == 0 && !overQuota):
 		return step{waitsFor: "new pods to be ready"}
 	case !overQuota && (len(stuck) == 0 || len(v.newPods) < v.new.size() && !v.new.kind().HasOrdinals):
 		return step{waitsFor: "new pods to be created"}
-	case v.available() < p.replacedAt && now.Sub(p.lastLeft) < schedulerPatience:
-		return step{blocked: true, waitsFor: "a new pod to replace the retired one"}
+	case vacancies > 0 && (budget <= 0 || !v.old.kind().PerNode && count(v.oldPods, isScheduled) > v.old.size()):
+		return step{blocked: true, waitsFor: "new pods to replace the retired ones"}
 	}
-	victim := p.blockingPod(v, stuck, overQuota)
-	if victim == nil || !p.canSpare(v, victim) {
-		return step{blocked: true, waitsFor: "room for a new pod"}
-	}
-	if isReady(victim) && count(v.oldPods, isReady)+v.available() == 1 && !p.allowDowntime {
-		return step{refusal: fmt.Errorf("%s: %w", p.Old, errOnlyPod)}
-	}
-	p.replacedAt, p.lastLeft = v.available()+1, now
-	return step{blocked: true, retire: victim, waitsFor: "a new pod to replace the retired one"}
-}
 
-// canSpare keeps the pods that serve from falling more than one below the smaller of the two workloads.
-func (p *pacer) canSpare(v view, victim *corev1.Pod) bool {
-	if !isReady(victim) {
-		return true
-	}
-	if p.Unbridged != "" { // The new pods get no traffic yet.
-		return p.allowDowntime || count(v.oldPods, isReady) >= max(2, min(p.mark.Serving, p.wanted(v)))
-	}
-	return count(v.oldPods, isReady)+v.available() >= min(p.mark.Serving, p.wanted(v))
-}
-
-// blockingPod returns the old pod to retire so that a stuck one can start, or nil if none would help.
-func (p *pacer) blockingPod(v view, stuck []*corev1.Pod, overQuota bool) *corev1.Pod {
 	stuck = slices.DeleteFunc(stuck, func(pod *corev1.Pod) bool { return !lacksRoom(unschedulable(pod)) })
-	wantedNodes := map[string]bool{}
+	unplaced := len(stuck)
+	if overQuota {
+		unplaced = v.new.size() - scheduled
+	}
+	victims, refusal := p.spare(v, p.blockingPods(v, stuck, overQuota, min(budget, unplaced-vacancies)))
+	if len(victims) == 0 {
+		return step{blocked: true, waitsFor: "room for a new pod", refusal: refusal}
+	}
+	for _, pod := range victims {
+		p.vacated[pod.Spec.NodeName] = now
+	}
+	p.replacedAt = scheduled + vacancies + len(victims)
+	return step{blocked: true, retire: victims, waitsFor: "new pods to replace the retired ones"}
+}
+
+// vacancies counts the places of retired pods that the scheduler can still be expected to fill.
+func (p *pacer) vacancies(v view, now time.Time) int {
+	scheduled := count(v.newPods, isScheduled)
+	if p.vacated == nil { // An earlier run may have just retired some.
+		p.vacated, p.replacedAt = map[string]time.Time{}, scheduled+len(v.leaving)
+	}
+	for _, pod := range v.leaving {
+		p.vacated[pod.Spec.NodeName] = now
+	}
+	maps.DeleteFunc(p.vacated, func(_ string, left time.Time) bool { return now.Sub(left) >= schedulerPatience })
+	if len(p.vacated) == 0 {
+		p.replacedAt = 0
+	}
+	return max(0, p.replacedAt-scheduled)
+}
+
+// spare returns as many of the pods as can go while the rest keep the minimum: the smaller of the two
+// workloads, less maxUnavailable.
+func (p *pacer) spare(v view, pods []*corev1.Pod) ([]*corev1.Pod, error) {
+	size := min(p.mark.Serving, p.wanted(v))
+	minimum, serving := size-p.maxUnavailable(size), v.oldReady()+v.available()
+	if p.Unbridged != "" && !p.allowDowntime { // The new pods get no traffic yet.
+		minimum, serving = max(1, minimum), v.oldReady()
+	}
+	for i, pod := range pods {
+		if !isReady(pod) {
+			continue
+		}
+		if serving--; serving < minimum {
+			return pods[:i], nil
+		}
+		if serving == 0 && !p.allowDowntime {
+			return pods[:i], fmt.Errorf("%s: %w", p.Old, errOnlyPod)
+		}
+	}
+	return pods, nil
+}
+
+// oldReady leaves out pods that a scale-down has yet to remove.
+func (v view) oldReady() int {
+	if v.old.kind().PerNode {
+		return count(v.oldPods, isReady)
+	}
+	return min(count(v.oldPods, isReady), v.old.size())
+}
+
+// blockingPods returns up to limit old pods to retire so that stuck ones can start.
+func (p *pacer) blockingPods(v view, stuck []*corev1.Pod, overQuota bool, limit int) (pods []*corev1.Pod) {
+	stuckFor := map[string]*corev1.Pod{}
 	for _, pod := range stuck {
 		for _, node := range namedNodes(&pod.Spec, corev1.NodeSelectorOpIn) {
-			wantedNodes[node] = true
+			if _, vacated := p.vacated[node]; !vacated {
+				stuckFor[node] = pod
+			}
 		}
+	}
+	blocks := func(node string) bool {
+		if !v.new.kind().PerNode {
+			return len(stuck) > 0 && p.admits(stuck[0], node)
+		}
+		pod := stuckFor[node]
+		delete(stuckFor, node)
+		return pod != nil && p.admits(pod, node)
 	}
 	scheduled := slices.DeleteFunc(slices.Clone(v.oldPods), func(pod *corev1.Pod) bool { return !isScheduled(pod) })
-	candidates := slices.DeleteFunc(slices.Clone(scheduled), func(old *corev1.Pod) bool {
-		switch {
-		case overQuota:
-			return false
-		case v.new.kind().PerNode:
-			return !wantedNodes[old.Spec.NodeName]
-		default:
-			return len(stuck) == 0 || !p.admits(&stuck[0].Spec, old.Spec.NodeName)
-		}
-	})
-	if len(candidates) == 0 {
-		return nil
-	}
-	if v.old.kind().HasOrdinals {
-		return slices.MaxFunc(scheduled, func(a, b *corev1.Pod) int { return cmp.Compare(ordinal(a), ordinal(b)) })
-	}
-	if i := slices.IndexFunc(candidates, func(pod *corev1.Pod) bool { return !isReady(pod) }); i >= 0 {
-		return candidates[i]
-	}
 	// Where a new pod needs the room of several old ones, they must come from one node.
-	return slices.MinFunc(candidates, func(a, b *corev1.Pod) int { return cmp.Compare(a.Spec.NodeName, b.Spec.NodeName) })
+	slices.SortStableFunc(scheduled, func(a, b *corev1.Pod) int {
+		return cmp.Or(cmp.Compare(readiness(a), readiness(b)), cmp.Compare(a.Spec.NodeName, b.Spec.NodeName))
+	})
+	for _, old := range scheduled {
+		if len(pods) < limit && (overQuota || blocks(old.Spec.NodeName)) {
+			pods = append(pods, old)
+		}
+	}
+	if v.old.kind().HasOrdinals { // It can give up only its last pods.
+		slices.SortFunc(scheduled, func(a, b *corev1.Pod) int { return cmp.Compare(ordinal(b), ordinal(a)) })
+		return scheduled[:len(pods)]
+	}
+	return pods
+}
+
+// readiness sorts the pods that do not serve first.
+func readiness(pod *corev1.Pod) int {
+	if isReady(pod) {
+		return 1
+	}
+	return 0
 }
 
 // lacksRoom reports whether the scheduler's reason is one that another pod's leaving can remove.

@@ -2,7 +2,6 @@ package handover
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -63,8 +62,8 @@ func viewOf(old, successor string) view {
 // pacerFor is a pacer for an old workload that had that many pods. No new pod may run on the node "master".
 func pacerFor(serving int) *pacer {
 	return &pacer{
-		pair:   &pair{mark: mark{Origin: 1, Serving: serving}},
-		admits: func(_ *corev1.PodSpec, node string) bool { return node != "master" },
+		pair:   &pair{mark: mark{Origin: 1, capacity: capacity{Serving: serving}}},
+		admits: func(_ *corev1.Pod, node string) bool { return node != "master" },
 	}
 }
 
@@ -75,12 +74,17 @@ func outcome(s step) string {
 	case errors.Is(s.refusal, errOnlyPod):
 		return "refuse"
 	case s.retire != nil:
-		return fmt.Sprintf("retire on %s", s.retire.Spec.NodeName)
+		text := "retire on"
+		for _, pod := range s.retire {
+			text += " " + pod.Spec.NodeName
+		}
+		return text
 	}
 	return "wait"
 }
 
 func TestNextStep(t *testing.T) {
+	allowing := func(pods int) func(*pacer, *view) { return func(p *pacer, _ *view) { p.mark.MaxUnavailable = pods } }
 	for _, test := range []struct {
 		name     string
 		serving  int
@@ -110,8 +114,19 @@ func TestNextStep(t *testing.T) {
 		{"not for a taint", 2, "DaemonSet ready@a ready@b", "Deployment tainted tainted", nil, "wait"},
 		{"not where no old pod is", 2, "Deployment ready@a ready@b", "DaemonSet ready@a ready@b ports@c", nil, "wait"},
 		{"not when one is missing already", 3, "Deployment ready@b ready@c", "DaemonSet ports@a ports@b ports@c", nil, "wait"},
-		{"not while one is leaving", 4, "DaemonSet ready@b ready@c ready@d", "Deployment ports ports", func(_ *pacer, v *view) { v.terminating = 1 }, "wait"},
+		{"not while one is leaving", 4, "DaemonSet ready@b ready@c ready@d", "Deployment ports ports", func(_ *pacer, v *view) { _, v.leaving = sideOf("DaemonSet ready@a") }, "wait"},
 		{"not for pods that get no traffic yet", 2, "Deployment ready@b", "DaemonSet ready@a ports@b", func(p *pacer, _ *view) { p.Unbridged = "web" }, "wait"},
+
+		{"as many as maxUnavailable allows", 4, "Deployment ready@a ready@b ready@c ready@d", "DaemonSet ports@a ports@b ports@c ports@d", allowing(2), "retire on a b"},
+		{"never all", 3, "DaemonSet ready@a ready@b ready@c", "Deployment ports ports ports", allowing(3), "retire on a b"},
+		{"no more than are needed", 4, "DaemonSet ready@a ready@b ready@c ready@d", "Deployment ready@e ready@f ready@g ports", allowing(3), "retire on a"},
+		{"the next while others start", 5, "Deployment ready@c ready@d ready@e", "DaemonSet ready@a starting@b ports@c ports@d ports@e", allowing(2), "retire on c"},
+		{"none before one has worked", 4, "Deployment ready@b ready@c ready@d", "DaemonSet starting@a ports@b ports@c ports@d", allowing(2), "wait"},
+		{"fewer when one is missing already", 4, "Deployment ready@b ready@c ready@d", "DaemonSet ports@a ports@b ports@c ports@d", allowing(2), "retire on b"},
+		{"a StatefulSet's last pods", 3, "StatefulSet ready@a ready@b ready@c", "DaemonSet ports@a ports@b ports@c", allowing(2), "retire on c b"},
+		{"not from a view older than the last retirement", 2, "Deployment ready@a ready@b", "DaemonSet ports@a ports@b", func(p *pacer, _ *view) { p.generation = 2 }, "wait"},
+		{"not while a scale-down is under way", 3, "Deployment ready@a ready@b ready@c", "DaemonSet ports@a ports@b ports@c", func(_ *pacer, v *view) { v.old.Spec.Replicas = 2 }, "wait"},
+		{"not on a node that has been tainted", 2, "Deployment ready@master ready@x", "DaemonSet ports@master ports@x", nil, "retire on x"},
 
 		{"the only pod", 1, "Deployment ready@a", "DaemonSet ports@a", nil, "refuse"},
 		{"the only pod, with consent", 1, "Deployment ready@a", "DaemonSet ports@a", func(p *pacer, _ *view) { p.allowDowntime = true }, "retire on a"},

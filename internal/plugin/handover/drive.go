@@ -2,121 +2,140 @@ package handover
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
-	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
-// errOvertaken says that the release is no longer this run's to finish, or to take back.
-var errOvertaken = errors.New("another command changed or removed the release during the handover, so this one stops")
+const (
+	// helmPatience is how long Helm gets to notice that everything is ready.
+	helmPatience = 10 * time.Second
+	// attemptPollEvery is how often Helm's record is read, to see whether it has got further with its hooks.
+	attemptPollEvery = 15 * time.Second
+)
 
 // driver carries one plan out.
 type driver struct {
 	*Release
 	plan     *plan
-	timeout  time.Duration
+	deadline deadline
 	watchers []*watcher
 	pacers   []*pacer
 	changed  chan struct{}
-	// applied holds the pairs whose mark has been seen in the cluster, and emptied those with no old pods to come.
-	applied, emptied map[*pair]bool
-	close            func()
+	// attempt is Helm's record as it was last read, if at all.
+	attempt *storage.Record
+	polled  time.Time
+	// released holds the held objects that have their final form.
+	released map[*release.Object]bool
 }
 
-// newDriver gets ready to watch a plan, and changes nothing of the release. The caller closes it.
+// newDriver watches a plan's workloads until ctx ends, and changes nothing.
 func (r *Release) newDriver(ctx context.Context, pl *plan, o options) (*driver, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	d := &driver{Release: r, plan: pl, timeout: o.timeout, changed: make(chan struct{}, 1), applied: map[*pair]bool{}, emptied: map[*pair]bool{}}
-	// A handover with room never needs the nodes. One that is not known gets the benefit of the doubt.
-	readNodes := sync.OnceValues(func() (*release.Cluster, error) { return r.Read(ctx, nil, cluster.Reader.Nodes) })
-	admits := func(pod *corev1.PodSpec, name string) bool {
-		live, err := readNodes()
-		return err != nil || live.Node(name) == nil || live.Node(name).Admits(cluster.Pod(&corev1.Pod{Spec: *pod}))
-	}
+	d := &driver{Release: r, plan: pl, deadline: o.deadline, changed: make(chan struct{}, 1), polled: time.Now(), released: map[*release.Object]bool{}}
+	admits := r.watchNodes(ctx)
 	for _, p := range pl.pairs {
 		w, err := r.watch(ctx, p, d.changed)
 		if err != nil {
-			cancel()
 			return nil, err
 		}
 		d.watchers = append(d.watchers, w)
 		d.pacers = append(d.pacers, &pacer{pair: p, allowDowntime: o.allowDowntime, admits: admits})
 	}
-	releaseLease := r.holdLease(ctx, pl.pairs[0].live)
-	d.close = func() {
-		releaseLease()
-		cancel()
-	}
 	return d, nil
 }
 
 // drive hands over while helm applies the overlap. Helm has ended when it returns.
-func (d *driver) drive(ctx context.Context, helm *helmRun, onApplied func() error) error {
+func (d *driver) drive(ctx context.Context, helm *helmRun) error {
 	defer helm.stop()
-	if err := d.awaitNewPods(ctx, helm, onApplied); err != nil {
+	d.deadline.progressed(time.Now())
+	if err := d.awaitNewPods(ctx, helm); err != nil {
 		return err
 	}
-	if !helm.ended() {
-		if err := d.unblockHelm(ctx, helm); err != nil {
-			return err
-		}
-	}
-	<-helm.done
-	return helm.err
+	return d.awaitHelm(ctx, helm)
 }
 
-func (d *driver) awaitNewPods(ctx context.Context, helm *helmRun, onApplied func() error) error {
-	// Like Helm's own, the timeout leaves out the hooks that come first.
-	var deadline <-chan time.Time
-	helmDone, allApplied := helm.done, false
-	tick := time.NewTicker(time.Second / 2)
-	defer tick.Stop()
-	for {
-		var timedOut bool
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-helmDone:
-			helmDone = nil
-		case <-deadline:
-			timedOut = true
-		case <-d.changed:
-			time.Sleep(20 * time.Millisecond) // Changes come in bursts, and each view costs a pass over the pods.
-		case <-tick.C:
+// nextViews waits until something may have changed.
+func (d *driver) nextViews(ctx context.Context, helm *helmRun) ([]view, error) {
+	var helmDone chan struct{}
+	if !helm.ended() {
+		helmDone = helm.done
+	}
+	select {
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case <-helmDone:
+	case <-d.changed:
+		time.Sleep(20 * time.Millisecond) // Changes come in bursts, and each view costs a pass over the pods.
+	case <-time.After(time.Second / 4):
+	}
+	if helmDone != nil && d.deadline.sliding && time.Since(d.polled) >= attemptPollEvery {
+		d.polled = time.Now()
+		if now, err := d.Store.Get(ctx, d.Name, d.plan.mark.Revision); err == nil && (d.attempt == nil || d.attempt.ResourceVersion() != now.ResourceVersion()) {
+			d.attempt = now
+			d.deadline.progressed(d.polled)
 		}
-		views, err := d.views()
+	}
+	return d.views()
+}
+
+func (d *driver) awaitNewPods(ctx context.Context, helm *helmRun) error {
+	for applied := false; ; {
+		views, err := d.nextViews(ctx, helm)
 		if err != nil {
 			return err
 		}
 		if helm.ended() && helm.err != nil {
 			return d.explain(helm.err, views)
 		}
-		if !allApplied && d.isApplied(views) {
-			allApplied = true
-			if err := onApplied(); err != nil {
-				return err
-			}
+		if !applied && d.isApplied(views) {
+			applied = true
+			d.deadline.progressed(time.Now())
 		}
-		if deadline == nil && (allApplied || helm.ended()) {
-			deadline = time.After(d.timeout)
+		if applied || helm.ended() { // Like Helm's own, --timeout leaves out the hooks that come first.
+			d.deadline.start(time.Now())
 		}
-		if allApplied {
+		timedOut := d.deadline.passed(time.Now())
+		if applied {
 			if done, err := d.advance(ctx, views, timedOut); done || err != nil {
 				return err
 			}
 		}
-		if timedOut {
-			return d.explain(fmt.Errorf("the new pods were not ready within %s", d.timeout), views)
+		if timedOut && d.deadline.passed(time.Now()) {
+			return d.explain(d.deadline.failure(), views)
 		}
 	}
+}
+
+// awaitHelm retires the old workloads that Helm's --wait would wait for in vain. The others are left for
+// a while: Helm 4 fails if a workload changes just as its wait ends, which would be now.
+func (d *driver) awaitHelm(ctx context.Context, helm *helmRun) error {
+	if !helm.ended() && len(d.pacers) > 0 {
+		if err := d.applyFinal(ctx, "Service"); err != nil {
+			return err
+		}
+		d.progress.say("The new pods are ready. Waiting for Helm.")
+	}
+	for start := time.Now(); !helm.ended(); {
+		views, err := d.nextViews(ctx, helm)
+		if err != nil {
+			return err
+		}
+		if d.deadline.sliding && d.deadline.passed(time.Now()) {
+			return fmt.Errorf("%w, while Helm waited for its hooks or the other objects", d.deadline.failure())
+		}
+		for i, v := range views {
+			if !helm.ended() && (time.Since(start) > helmPatience || v.old.lagging()) {
+				if err := d.retireAll(ctx, d.pacers[i]); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return helm.err
 }
 
 func (d *driver) views() ([]view, error) {
@@ -131,10 +150,10 @@ func (d *driver) views() ([]view, error) {
 		}
 		m, _ := views[i].old.mark()
 		ours := m.Revision == d.plan.mark.Revision
-		if d.applied[w.pair] && !ours {
+		if d.pacers[i].applied && !ours {
 			return nil, errOvertaken
 		}
-		d.applied[w.pair] = ours
+		d.pacers[i].applied = ours
 	}
 	return views, nil
 }
@@ -142,7 +161,7 @@ func (d *driver) views() ([]view, error) {
 // isApplied reports whether Helm has reached both workloads of every pair, and so the Services, which come before workloads.
 func (d *driver) isApplied(views []view) bool {
 	for i, v := range views {
-		if !d.applied[d.plan.pairs[i]] || v.new == nil {
+		if !d.pacers[i].applied || v.new == nil {
 			return false
 		}
 		if _, stillHeld := v.new.mark(); stillHeld {
@@ -165,38 +184,36 @@ func (d *driver) advance(ctx context.Context, views []view, last bool) (bool, er
 		if steps[i].refusal != nil {
 			return false, steps[i].refusal
 		}
-		if pod := steps[i].retire; pod != nil && !last {
-			d.progress().say("%s: retiring pod %s, to make room on %s", p.pair, pod.Name, pod.Spec.NodeName)
-			if err := d.retire(ctx, d.plan, p.pair, v, pod); err != nil {
+		if pods := steps[i].retire; len(pods) > 0 && !last {
+			for _, pod := range pods {
+				d.progress.say("%s: retiring pod %s, to make room on %s", p.pair, pod.Name, pod.Spec.NodeName)
+			}
+			if err := d.retire(ctx, p, v, pods); err != nil {
 				return false, err
 			}
 		}
-		status[i] = fmt.Sprintf("%s: old %d ready, new %d of %d ready", p.pair, count(v.oldPods, isReady), v.available(), p.wanted(v))
+		if v.available() > p.mostAvailable {
+			p.mostAvailable = v.available()
+			d.deadline.progressed(time.Now())
+		}
+		status[i] = fmt.Sprintf("%s: old %d ready, new %d of %d ready", p.pair, v.oldReady(), v.available(), p.wanted(v))
 		if !steps[i].done {
 			status[i] += "; waiting for " + steps[i].waitsFor
 		}
 	}
-	d.progress().show(status)
+	d.progress.show(status)
 
 	// One pair's spare old pods may hold the room that another pair needs.
 	if slices.ContainsFunc(steps, func(s step) bool { return s.blocked }) {
-		for i, p := range d.plan.pairs {
+		for i, p := range d.pacers {
 			if steps[i].done && p.Unbridged == "" {
-				if err := d.emptyOnce(ctx, p); err != nil {
+				if err := d.retireAll(ctx, p); err != nil {
 					return false, err
 				}
 			}
 		}
 	}
 	return !slices.ContainsFunc(steps, func(s step) bool { return !s.done }), nil
-}
-
-func (d *driver) emptyOnce(ctx context.Context, p *pair) error {
-	if d.emptied[p] {
-		return nil
-	}
-	d.emptied[p] = true
-	return d.empty(ctx, d.plan, p)
 }
 
 // explain adds the new pods' own reasons to a failure.

@@ -1,12 +1,14 @@
 package handover
 
 import (
+	"cmp"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
-	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
 // The flags that the plugin adds to Helm's upgrade and rollback.
@@ -15,42 +17,51 @@ const (
 	NoHandoverFlag    = "no-handover"
 )
 
-const helmDefaultTimeout = 5 * time.Minute
+// Helm's defaults.
+const (
+	defaultTimeout    = 5 * time.Minute
+	defaultHistoryMax = 10
+)
 
 // options is a command line, split between Helm and the handover.
 type options struct {
 	args                      helmcli.Args
 	allowDowntime, noHandover bool
-	timeout                   time.Duration
+	// deadline has not started.
+	deadline   deadline
+	historyMax int
 }
 
 func readOptions(args helmcli.Args) options {
-	timeout, err := time.ParseDuration(args.Value("timeout"))
-	if err != nil || timeout <= 0 { // Helm reports a malformed one.
-		timeout = helmDefaultTimeout
-	}
-	return options{
+	o := options{
 		args:          args.Without(AllowDowntimeFlag, NoHandoverFlag),
 		allowDowntime: args.Bool(AllowDowntimeFlag), noHandover: args.Bool(NoHandoverFlag),
-		timeout: timeout,
+		deadline: deadline{limit: defaultTimeout, sliding: true}, historyMax: defaultHistoryMax,
 	}
+	// Helm reports a malformed flag.
+	if timeout, err := time.ParseDuration(args.Value("timeout")); err == nil && timeout > 0 {
+		o.deadline = deadline{limit: timeout}
+	}
+	if limit, err := strconv.Atoi(cmp.Or(args.Value("history-max"), os.Getenv("HELM_MAX_HISTORY"))); err == nil {
+		o.historyMax = limit
+	}
+	return o
 }
 
+// replaces reports whether Helm will replace objects, and so reset the fields that their manifests leave out.
+func (o options) replaces() bool { return o.args.Bool("force") || o.args.Bool("force-replace") }
+
 // helmArgs returns the arguments with which Helm must run a plan.
-func (p *plan) helmArgs(user helmcli.Args) helmcli.Args {
-	args := user
-	if len(p.pairs) > 0 {
-		// On failure these would delete the new workload, whose pods may by then be the only ones.
-		implyWait := user.Bool("atomic") || user.Bool("rollback-on-failure")
-		args = args.Without("atomic", "rollback-on-failure", "cleanup-on-fail")
-		if _, waits := args.Lookup("wait"); implyWait && !waits {
-			args.Flags = append(args.Flags, helmcli.Flag{Name: "wait", Bare: true})
-		}
-		if _, limited := user.Lookup("history-max"); limited && (len(p.history) > 1 || p.mark.Target > 0) {
-			args = args.With("history-max", "0") // The origin must outlast the handover.
-		}
+func (p *plan) helmArgs(o options) helmcli.Args {
+	// On failure these would delete the new workload, whose pods may by then be the only ones.
+	args := o.args.Without("atomic", "rollback-on-failure", "cleanup-on-fail").With("history-max", "0")
+	if _, given := args.Lookup("wait"); !given && (o.args.Bool("atomic") || o.args.Bool("rollback-on-failure")) {
+		args.Flags = append(args.Flags, helmcli.Flag{Name: "wait", Bare: true})
 	}
-	if p.hooksHaveRun(user.Command) {
+	if _, waits := args.Lookup("wait"); waits && o.deadline.sliding { // The plugin stops Helm once nothing progresses.
+		args = args.With("timeout", "720h")
+	}
+	if p.hooksHaveRun(o.args.Command) {
 		args = args.With("no-hooks", "true")
 	}
 	return args
@@ -58,21 +69,17 @@ func (p *plan) helmArgs(user helmcli.Args) helmcli.Args {
 
 // hooksHaveRun reports whether an interrupted run of the same command got past all of its hooks.
 func (p *plan) hooksHaveRun(command string) bool {
-	return slices.ContainsFunc(p.history, func(attempt revision) bool {
-		marked := attempt.marked()
-		if len(marked) == 0 {
+	return slices.ContainsFunc(p.history.sinceOrigin(), func(stored revision) bool {
+		m, marked := stored.mark()
+		attempt, found := p.history.find(m.Revision)
+		if !marked || !found || m.Digest != p.mark.Digest || m.Target != p.mark.Target {
 			return false
-		}
-		if m, _ := markOf(marked[0]); m.Digest != p.mark.Digest || m.Target != p.mark.Target {
-			return false
-		}
-		if attempt.Status == storage.Deployed || attempt.Status == storage.Superseded {
-			return true
 		}
 		wasApplied := slices.ContainsFunc(p.pairs, func(pair *pair) bool {
-			m, _ := pair.live.mark()
-			return m.Revision == attempt.Revision
+			live, _ := pair.live.mark()
+			return live.Revision == m.Revision
 		})
-		return wasApplied && !slices.ContainsFunc(attempt.Hooks, func(hook string) bool { return strings.Contains(hook, "post-"+command) })
+		return p.history.helmFinished(m) ||
+			wasApplied && !slices.ContainsFunc(attempt.Hooks, func(hook string) bool { return strings.Contains(hook, "post-"+command) })
 	})
 }

@@ -1,14 +1,26 @@
 // Package handover switches the kind of a release's workloads while their Services keep serving.
 //
-// Helm would delete the old workload as soon as it had created the new one. So the revision that it
-// applies is an overlap, which holds both (package overlap, and hold.go). The plugin watches the new pods (watch.go), retires
-// old ones that are in their way (decide.go, retire.go), and at last deletes the old workload and rewrites
-// the stored revision to what the chart rendered (drive.go). Going back after a failure is a rollback with
-// a handover of its own (rollback.go). All state is one annotation (mark.go), so any run can be repeated.
+// Helm would delete the old workload as soon as it had created the new one. So the revision that it applies
+// is an overlap, which holds both (plan.go, hold.go). The plugin watches the new pods (watch.go), retires old
+// ones that are in their way (decide.go, retire.go), deletes the old workload, and rewrites the revision to
+// what the chart rendered (drive.go, finish.go). A rollback, and going back after a failure, are handovers too
+// (rollback.go).
+//
+// One record holds the state: the lock, a revision above Helm's own (lock.go). It is the first write and is
+// deleted last, so a release is in one of three states, and a killed command leaves the second or the third.
+//
+//	settled   There is no lock, and every revision is one that Helm alone could have written.
+//	locked    The last revision is a pending lock.
+//	resuming  The last revision is a lock with the status deployed, so that Helm can start the next attempt.
+//
+// The lock lists every object that may be in the cluster, with every field that the handover changes. Helm
+// starts from the last revision, so whatever command comes next removes what it does not want.
 package handover
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 	"io"
 
 	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
@@ -16,7 +28,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
-// Release is a Helm release, with the means to change it.
+// Release is a Helm release, with the means for one command to change it.
 type Release struct {
 	cluster.Reader
 	Helm           helmcli.Helm
@@ -24,37 +36,54 @@ type Release struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 
-	display *progress
+	progress *progress
+	lock     *lock
+	// committed says that a handover has added a revision, with Helm's limit on history lifted.
+	committed bool
 }
 
-func (r *Release) progress() *progress {
-	if r.display == nil {
-		r.display = newProgress(r.Stderr)
+// command calls run with the release's history, once no other command is at work on it. run's context ends
+// if it loses the lock.
+func (r *Release) command(ctx context.Context, o options, run func(context.Context, history) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	r.progress, r.lock = newProgress(r.Stderr), &lock{store: r.Store, holder: rand.Text(), lost: cancel}
+	h, err := r.begin(ctx, o)
+	if err != nil {
+		return err
 	}
-	return r.display
+	go r.lock.keepRenewing(ctx)
+	err = run(ctx, h)
+	cleanupErr := r.lock.release(ctx)
+	if r.committed && ctx.Err() == nil {
+		cleanupErr = r.prune(ctx, o.historyMax)
+	}
+	if cleanupErr != nil {
+		return errors.Join(err, cleanupErr)
+	}
+	return err
 }
 
-// begin reads the history, and takes over any handover that an earlier run left unfinished.
+// begin returns the history, less what an earlier handover left there when plain Helm ended it.
 func (r *Release) begin(ctx context.Context, o options) (history, error) {
 	h, err := r.readHistory(ctx)
-	if err != nil || o.args.DryRun() {
+	if err != nil || h == nil || o.args.DryRun() {
 		return h, err
 	}
-	unfinished := h.unfinished()
-	if len(unfinished) == 0 {
+	if err := r.migrate(ctx, h); err != nil {
+		return nil, err
+	}
+	if m, unfinished := h.unfinished(); unfinished {
+		if err := r.lock.awaitAbandoned(ctx, h.last()); err != nil {
+			return nil, err
+		}
+		r.progress.say("The handover from revision %d was interrupted; taking it over.", m.Origin)
 		return h, nil
 	}
-	if err := r.checkAbandoned(ctx, unfinished); err != nil {
-		return nil, err
-	}
-	m, _ := markOf(unfinished[0])
-	r.progress().say("The handover of revision %d was interrupted; taking it over.", m.Revision)
-	if err := r.restoreOriginal(ctx, m.Target); err != nil {
-		return nil, err
-	}
-	// Those few seconds, and that write, may have changed it.
-	if h, err = r.readHistory(ctx); err != nil || h == nil {
-		return nil, err
-	}
-	return h, r.unlock(ctx, h)
+	return r.clean(ctx, h)
+}
+
+// runHelm runs Helm on the user's terminal, with no handover.
+func (r *Release) runHelm(ctx context.Context, args helmcli.Args, postRender helmcli.PostRender) error {
+	return r.Helm.Run(ctx, helmcli.Call{Args: args, PostRender: postRender, Stdin: r.Stdin, Stdout: r.Stdout, Stderr: r.Stderr})
 }

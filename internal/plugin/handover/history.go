@@ -2,11 +2,9 @@ package handover
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-
-	"k8s.io/client-go/util/retry"
+	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
@@ -20,118 +18,170 @@ type revision struct {
 
 // manifest returns a fresh copy, which the caller may edit.
 func (r revision) manifest() *release.Release {
-	return release.ReadStored([]byte(r.Manifest), r.namespace)
+	_, objects := cutLockHeader(r.Manifest)
+	return release.ReadStored([]byte(objects), r.namespace)
 }
 
-// marked returns the old workloads, if the revision is a handover that has not finished.
+// marked returns the workloads that a handover marked as old.
 func (r revision) marked() []*release.Workload {
-	if !mentionsMark(r.Manifest) {
+	if !strings.Contains(r.Manifest, markAnnotation) { // This spares the parsing of nearly every manifest.
 		return nil
 	}
 	return slices.DeleteFunc(r.manifest().Workloads, func(w *release.Workload) bool {
-		m, found := markOf(w)
-		return !found || m.Revision != r.Revision
+		_, found := markOf(w.Object)
+		return !found
 	})
 }
 
-// history is the revisions whose objects may be in the cluster: the last one that stood as a whole, then
-// the attempts since.
-type history []revision
-
-func (h history) origin() revision { return h[0] }
-func (h history) last() revision   { return h[len(h)-1] }
-
-// unfinished returns the old workloads of the newest handover that has not finished.
-func (h history) unfinished() []*release.Workload {
-	for _, r := range slices.Backward(h) {
-		if marked := r.marked(); len(marked) > 0 {
-			return marked
+// mark returns the attempt that the revision is the lock or the overlap of.
+func (r revision) mark() (newest mark, found bool) {
+	if header, _ := cutLockHeader(r.Manifest); header != "" {
+		m, _ := markOf(release.ReadStored([]byte(header), r.namespace).Regular()[0])
+		return m, m.Lock == r.Revision // A refused `helm rollback` to a lock stores a copy of it.
+	}
+	for _, w := range r.marked() {
+		if m, _ := markOf(w.Object); m.Revision > newest.Revision {
+			newest, found = m, true
 		}
 	}
-	return nil
+	return newest, found
 }
+
+func (r revision) isLock() bool {
+	_, found := r.mark()
+	return found && strings.HasPrefix(r.Manifest, lockComment)
+}
+
+// temporary reports whether the revision is part of a handover, and must not outlast it.
+func (r revision) temporary() bool {
+	header, _ := cutLockHeader(r.Manifest)
+	_, isStandIn := r.Config[standInHooks]
+	return header != "" || isStandIn || strings.HasPrefix(r.Description, placeholderDescription) || len(r.marked()) > 0
+}
+
+// history is all of a release's revisions, oldest first.
+type history []revision
 
 // readHistory returns nil for a release that is not installed.
 func (r *Release) readHistory(ctx context.Context) (history, error) {
-	current, err := r.Store.Current(ctx, r.Name)
-	if errors.Is(err, storage.ErrNotFound) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	last, err := r.Store.Last(ctx, r.Name)
-	if err != nil {
-		return nil, err
-	}
-	first := current.Revision
-	if marked := (revision{current, r.Namespace}).marked(); len(marked) > 0 {
-		m, _ := markOf(marked[0])
-		first = m.Origin
-	}
+	records, err := r.Store.History(ctx, r.Name)
 	var h history
-	for number := first; number < last.Revision; number++ {
-		stored, err := r.Store.Get(ctx, r.Name, number)
-		if errors.Is(err, storage.ErrNotFound) { // --history-max has pruned it.
-			continue
+	for _, record := range records {
+		h = append(h, revision{record, r.Namespace})
+	}
+	if h == nil || h.last().Status == storage.Uninstalled || h.last().Status == storage.Uninstalling {
+		return nil, err
+	}
+	return h, nil
+}
+
+// rereadHistory is readHistory for a release that was installed a moment ago.
+func (r *Release) rereadHistory(ctx context.Context) (history, error) {
+	h, err := r.readHistory(ctx)
+	if h == nil && err == nil {
+		return nil, errOvertaken
+	}
+	return h, err
+}
+
+func (h history) last() revision { return h[len(h)-1] }
+
+// from returns the revisions with that number or a higher one.
+func (h history) from(number int) history {
+	i, _ := slices.BinarySearchFunc(h, number, func(r revision, number int) int { return r.Revision - number })
+	return h[i:]
+}
+
+func (h history) find(number int) (revision, bool) {
+	if rest := h.from(number); len(rest) > 0 && rest[0].Revision == number {
+		return rest[0], true
+	}
+	return revision{}, false
+}
+
+// newest returns the newest revision that matches, or else the last.
+func (h history) newest(match func(revision) bool) revision {
+	for _, r := range slices.Backward(h) {
+		if match(r) {
+			return r
+		}
+	}
+	return h.last()
+}
+
+// current is the revision that Helm's upgrade starts from.
+func (h history) current() revision {
+	return h.newest(func(r revision) bool { return r.Status == storage.Deployed })
+}
+
+// lastPermanent is the newest revision that is no part of a handover.
+func (h history) lastPermanent() revision {
+	return h.newest(func(r revision) bool { return !r.temporary() })
+}
+
+// unfinished returns the newest attempt at a handover that no later revision has replaced.
+func (h history) unfinished() (mark, bool) {
+	for _, r := range slices.Backward(h.from(h.current().Revision)) {
+		if m, found := r.mark(); found {
+			return m, true
+		}
+	}
+	return mark{}, false
+}
+
+// sinceOrigin returns the revision that stood as a whole before any unfinished handover, and those after it.
+func (h history) sinceOrigin() history {
+	if m, unfinished := h.unfinished(); unfinished {
+		return h.from(m.Origin)
+	}
+	return h.from(h.current().Revision)
+}
+
+func (h history) origin() revision { return h.sinceOrigin()[0] }
+
+// inCluster returns the revisions whose objects may be in the cluster, the origin first.
+func (h history) inCluster() history {
+	if h.last().isLock() {
+		return history{h.origin(), h.last()}
+	}
+	return h.sinceOrigin()
+}
+
+// clean removes the temporary revisions, the lock last, and returns the history without them. The one just
+// before the newest becomes a copy of its origin, so that a plain `helm rollback` undoes the switch in one
+// step, however many attempts that took.
+func (r *Release) clean(ctx context.Context, h history) (history, error) {
+	if !slices.ContainsFunc(h, revision.temporary) {
+		return h, nil
+	}
+	newest := h.lastPermanent()
+	for _, stored := range h {
+		m, marked := stored.mark()
+		origin, found := h.find(m.Origin)
+		var err error
+		switch temporary := stored.temporary(); {
+		case stored.Revision == newest.Revision:
+		case temporary && stored.Revision == newest.Revision-1 && marked && found:
+			description := fmt.Sprintf("Interrupted handover; the same as revision %d", origin.Revision)
+			err = r.Store.Update(ctx, origin.Copy(stored.Revision, storage.Superseded, description).Over(stored.Record))
+		case temporary:
+			err = r.Store.Delete(ctx, stored.Record)
+		case stored.Status == storage.Deployed && newest.Status == storage.Deployed:
+			stored.Status = storage.Superseded
+			err = r.Store.Update(ctx, stored.Record)
 		}
 		if err != nil {
 			return nil, err
 		}
-		h = append(h, revision{stored, r.Namespace})
 	}
-	return append(h, revision{last, r.Namespace}), nil
+	return r.rereadHistory(ctx)
 }
 
-// errUnchanged is how an edit tells rewrite that there is nothing to write.
-var errUnchanged = errors.New("unchanged")
-
-// rewrite edits a stored revision, if that still exists.
-func (r *Release) rewrite(ctx context.Context, number int, edit func(*storage.Record) error) error {
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		stored, err := r.Store.Get(ctx, r.Name, number)
-		if err != nil {
-			return err
-		}
-		if err := edit(stored); err != nil {
-			return err
-		}
-		return r.Store.Update(ctx, stored)
-	})
-	if errors.Is(err, storage.ErrNotFound) || errors.Is(err, errUnchanged) {
-		return nil
+// prune applies Helm's limit on history, which is lifted while a handover may need its origin or its target.
+func (r *Release) prune(ctx context.Context, limit int) error {
+	h, err := r.readHistory(ctx)
+	for ; err == nil && limit > 0 && len(h) > limit && h[0].Revision < h.origin().Revision; h = h[1:] {
+		err = r.Store.Delete(ctx, h[0].Record)
 	}
 	return err
-}
-
-// unlock fails the last revision if it is pending, which Helm takes for a lock. Its Helm must have ended.
-func (r *Release) unlock(ctx context.Context, h history) error {
-	last := h.last()
-	if !last.Status.Pending() {
-		return nil
-	}
-	last.Status, last.Description = storage.Failed, "The handover was interrupted"
-	return r.Store.Update(ctx, last.Record)
-}
-
-// settle leaves no unfinished handover in the history, where a rollback would bring both workloads back.
-// Each becomes a copy of its origin, so that a plain `helm rollback` undoes the switch however many runs
-// that took.
-func (r *Release) settle(ctx context.Context, h history) error {
-	for _, attempt := range h[1:] {
-		if len(attempt.marked()) == 0 {
-			continue
-		}
-		err := r.rewrite(ctx, attempt.Revision, func(stored *storage.Record) error {
-			if len(revision{stored, r.Namespace}.marked()) == 0 {
-				return errUnchanged
-			}
-			stored.Description = fmt.Sprintf("Interrupted handover; the same as revision %d", h.origin().Revision)
-			return stored.CopyContent(h.origin().Record)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package handover
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,34 +13,60 @@ import (
 )
 
 // renderOverlap writes the plan's overlap: the manifest under which both workloads of each pair run.
-//
 // Whatever a handover changes in the cluster is in that manifest, or is a new value for a field that is.
-// So at any moment `helm uninstall` removes everything, and `helm rollback` undoes everything.
-func (r *Release) renderOverlap(ctx context.Context, p *plan, past []*release.Release, final *release.Release) (err error) {
+func (r *Release) renderOverlap(ctx context.Context, p *plan, o options, past []*release.Release, earlier map[overlap.ID]mark) (err error) {
 	var pairs []*overlap.Pair
 	var old []*release.Workload
+	marks := maps.Clone(earlier)
 	for _, pair := range p.pairs {
 		pairs, old = append(pairs, &pair.Pair), append(old, pair.Old)
+		marks[overlap.IDOf(pair.Old.Object)] = pair.mark
 	}
 	if p.cluster, err = r.Read(ctx, old, cluster.Reader.Services, cluster.Reader.Pods); err != nil {
 		return err
 	}
+	held := slices.Concat(p.final.Objects("", "Service"), p.final.Objects("policy", "PodDisruptionBudget"), p.final.Autoscalers())
+	workloads := workloadsOf(p.final)
+	for _, w := range workloads {
+		held = append(held, w.Object)
+	}
 	var holds []hold
-	for _, o := range slices.Concat(final.Objects("", "Service"), final.Objects("policy", "PodDisruptionBudget"), final.Autoscalers()) {
+	for _, o := range held {
 		holds = append(holds, hold{during: o, final: o.Detached()})
 	}
-	p.kept = overlap.Render(final, pairs, past, p.cluster).Kept
+	if len(pairs) > 0 {
+		p.kept = overlap.Render(p.final, pairs, past, p.cluster).Kept
+	}
+	for _, w := range workloads {
+		if err := r.pinReplicas(ctx, p, w, marks); err != nil {
+			return err
+		}
+	}
 	for _, pair := range p.pairs {
 		pair.holdOld()
-		pair.holdAutoscalers(final)
+		pair.holdAutoscalers(p.final)
+		// Otherwise Helm leaves the count alone, and an autoscaler may change it before Helm gets there.
+		if o.replaces() || len(earlier) > 0 || pair.Old.Spec().Get("replicas").Exists() {
+			pair.pinOld()
+		}
 	}
 	for _, held := range holds {
 		if held.during = held.during.Detached(); !held.during.Node.Equal(held.final.Node) {
 			p.holds = append(p.holds, held)
 		}
 	}
-	p.overlap = final.Bytes(0)
+	p.overlap = p.final.Bytes(0)
+	// The lock has the count in any case. A plain rollback then unsets it, and does not leave it at 0.
+	for _, pair := range p.pairs {
+		pair.pinOld()
+	}
 	return nil
+}
+
+func (p *pair) pinOld() {
+	if !p.Old.Kind.PerNode {
+		p.Old.Spec().Set("replicas", p.live.Spec.Replicas)
+	}
 }
 
 // holdOld marks the old workload, and keeps Helm from replacing or adding any of its pods.
@@ -53,9 +80,6 @@ func (p *pair) holdOld() {
 		}
 		// With the field in the manifest from the start, a rollback also undoes the nodes added to it later.
 		excludeNode(p.Old, noNode)
-	}
-	if spec.Get("replicas").Exists() {
-		spec.Set("replicas", p.live.Spec.Replicas)
 	}
 	if retention := spec.Get("persistentVolumeClaimRetentionPolicy"); retention.Exists() {
 		retention.Set("whenScaled", string(appsv1.RetainPersistentVolumeClaimRetentionPolicyType))
@@ -72,18 +96,7 @@ func (p *pair) holdAutoscalers(manifest *release.Release) {
 	default: // An HPA cannot be paused, but does nothing without its target.
 		old.Spec().Get(release.ScaleTarget).Set("name", "paused-by-helm-reshape")
 	}
-	autoscaler := manifest.Autoscaler(p.New)
-	if autoscaler == nil {
-		return
-	}
-	// The load needs the pods that it has now, and a new workload would start from the minimum.
-	most, _ := autoscaler.Spec().Get("maxReplicas").Int()
-	if replicas := min(p.mark.Replicas, most); !p.Old.Kind.PerNode && !p.mark.goesBack() && replicas > manifest.MinReplicas(p.New) {
-		autoscaler.Spec().Set("minReplicas", replicas)
-	}
-	p.minReplicas = manifest.MinReplicas(p.New)
-	// The count that the chart writes beside an autoscaler is not the one to go back to.
-	if p.mark.goesBack() && p.New.Spec().Get("replicas").Exists() {
-		p.New.Spec().Set("replicas", p.mark.Replicas)
+	if manifest.Autoscaler(p.New) != nil {
+		p.minReplicas = manifest.MinReplicas(p.New)
 	}
 }

@@ -2,29 +2,38 @@ package handover
 
 import (
 	"encoding/json"
-	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 )
 
 const markAnnotation = "helm-reshape/handover"
 
-// mark is the whole state of a handover. It is an annotation on the old workload, so it is in the stored
-// revision from the moment that exists, and in the cluster from the moment Helm has applied it.
+// mark describes one attempt at a handover. The lock has it, and so does each old workload, where it also
+// shows that Helm has applied the attempt.
 type mark struct {
-	// Revision renders both workloads.
+	// Revision is the one in which Helm applies the overlap, and Lock the lock's.
 	Revision int `json:"revision"`
+	Lock     int `json:"lock,omitempty"`
 	// Origin is the revision that the release goes back to on failure.
 	Origin int `json:"origin"`
 	// Target is the revision that a rollback restores, and 0 in an upgrade.
 	Target int `json:"target,omitempty"`
 	// Digest identifies the manifest that the handover ends with.
 	Digest string `json:"digest"`
-	// Successor is the Kind/name of the new workload.
-	Successor string `json:"successor"`
-	// Replicas and Serving are the old workload's size and available pods before the handover.
-	Replicas int `json:"replicas"`
-	Serving  int `json:"serving"`
+
+	// The rest is set only on a workload. Successor is the Kind/name of the new one.
+	Successor string `json:"successor,omitempty"`
+	capacity
+}
+
+// capacity is the old workload as the first attempt found it.
+type capacity struct {
+	// Replicas and Serving are its size and its available pods.
+	Replicas int `json:"replicas,omitempty"`
+	Serving  int `json:"serving,omitempty"`
+	// Declared is spec.replicas as its manifest had it, if at all.
+	Declared       string `json:"declared,omitempty"`
+	MaxUnavailable int    `json:"maxUnavailable,omitempty"`
 }
 
 func parseMark(annotation string) (m mark, found bool) {
@@ -39,7 +48,4 @@ func (m mark) String() string {
 
 func (m mark) goesBack() bool { return m.Target == m.Origin }
 
-func markOf(w *release.Workload) (mark, bool) { return parseMark(w.Annotation(markAnnotation)) }
-
-// mentionsMark spares the parsing of nearly every manifest.
-func mentionsMark(manifest string) bool { return strings.Contains(manifest, markAnnotation) }
+func markOf(o *release.Object) (mark, bool) { return parseMark(o.Annotation(markAnnotation)) }

@@ -4,77 +4,100 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
 	"strings"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
-// conclude ends a handover that its driver has brought to an outcome: it finishes, stops, or goes back.
-func (r *Release) conclude(ctx context.Context, d *driver, o options, outcome error) error {
-	if outcome == nil {
-		err := d.finish(ctx)
-		d.close()
+// ErrUnfinished says that the release is still locked, with both workloads in place.
+var ErrUnfinished = errors.New("the handover is unfinished")
+
+// handOver makes one attempt, which due foresees. Helm's post-renderer calls render for the plan and the
+// manifests to apply, and then takes the lock.
+func (r *Release) handOver(ctx context.Context, due *plan, o options, args helmcli.Args, stdout io.Writer, render func([]byte) (*plan, []byte, error)) error {
+	if err := errors.Join(r.resetBaseline(ctx, due), r.freeReplicas(ctx, due)); err != nil {
+		return err
+	}
+	watching, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	var unlock func() error
+	drivers := make(chan *driver, 1)
+	helm := r.startHelm(ctx, args, func(manifests []byte) ([]byte, error) {
+		p, manifests, err := render(manifests)
 		if err != nil {
-			return fmt.Errorf("the new pods are serving, but the handover did not finish; run the same command again: %w", err)
+			return nil, err
 		}
-		return nil
-	}
-	d.close()
-	if ctx.Err() != nil {
-		return errors.New("interrupted, with the old and new workloads both in place: the same command finishes the handover, and `helm reshape rollback` undoes it")
-	}
-	h, err := r.readHistory(ctx)
-	switch {
-	case err != nil:
-		return errors.Join(outcome, err)
-	case h == nil || h.last().Revision > d.plan.mark.Revision || errors.Is(outcome, errOvertaken) || r.isBeingUninstalled(ctx, d.plan, h):
-		return errOvertaken
-	case h.last().Revision < d.plan.mark.Revision: // Helm refused before it changed anything.
-		return outcome
-	case d.plan.mark.goesBack():
-		return errors.Join(outcome, r.unlock(ctx, h))
-	}
-	return r.abort(ctx, d.plan, h, o, outcome)
-}
-
-// isBeingUninstalled stops a rollback from reinstalling it. The status alone does not tell: an
-// uninstall fails the Helm that is waiting, which then overwrites it.
-func (r *Release) isBeingUninstalled(ctx context.Context, pl *plan, h history) bool {
-	return strings.HasPrefix(string(h.last().Status), "uninstall") || slices.ContainsFunc(pl.pairs, func(p *pair) bool {
-		old, err := r.liveWorkload(ctx, p.Old.Object)
-		return old == nil && err == nil || slices.ContainsFunc(p.Services, func(name string) bool {
-			_, err := r.Client.CoreV1().Services(p.Old.Namespace()).Get(ctx, name, metav1.GetOptions{})
-			return apierrors.IsNotFound(err)
-		})
+		d, err := r.newDriver(watching, p, o)
+		if err != nil {
+			return nil, err
+		}
+		if unlock, err = r.takeLock(ctx, p); err != nil {
+			return nil, err
+		}
+		drivers <- d
+		return manifests, nil
 	})
+	go func() {
+		<-helm.done // Helm's end follows that of its post-renderer.
+		close(drivers)
+	}()
+	d := <-drivers
+	if d == nil {
+		return helm.err
+	}
+
+	outcome := d.drive(ctx, helm)
+	if errors.Is(r.lock.renew(ctx), errOvertaken) {
+		return errOvertaken
+	}
+	if outcome == nil {
+		if outcome = d.finish(ctx); outcome == nil {
+			_, _ = helm.stdout.WriteTo(stdout) // As for Helm, a closed pipe does not undo an upgrade.
+			return nil
+		}
+		return fmt.Errorf("the new pods are serving, but %w; run the same command again: %w", ErrUnfinished, outcome)
+	}
+	if ctx.Err() != nil {
+		return fmt.Errorf("interrupted, so %w: the same command finishes the handover, and `helm reshape rollback` undoes it", ErrUnfinished)
+	}
+	stopWatching()
+	return r.abort(ctx, d.plan, o, outcome, unlock)
 }
 
-// abort goes back to the origin, and records why.
-func (r *Release) abort(ctx context.Context, failed *plan, h history, o options, cause error) error {
-	origin := failed.mark.Origin
-	summary, _, _ := strings.Cut(cause.Error(), "\n")
-	if _, helmFailed := errors.AsType[*helmcli.ExitError](cause); helmFailed && h.last().Status == storage.Failed {
-		summary = h.last().Description
-	}
-	r.progress().say("The handover failed. Going back to revision %d.", origin)
-	if err := r.unlock(ctx, h); err != nil {
+// abort undoes a failed attempt, and records why it failed.
+func (r *Release) abort(ctx context.Context, p *plan, o options, cause error, unlock func() error) error {
+	h, err := r.rereadHistory(ctx)
+	if err != nil {
 		return errors.Join(cause, err)
 	}
-	if err := r.goBack(ctx, h, o); err != nil {
-		return fmt.Errorf("%w\nGoing back to revision %d failed too, so both workloads are in place; `helm reshape rollback %s` tries again: %w", cause, origin, r.Name, err)
+	attempt, found := h.find(p.mark.Revision)
+	if !found || len(p.pairs) > 0 && !attempt.temporary() { // Helm refused, or another command took the number first.
+		if err := unlock(); err != nil {
+			return errors.Join(cause, err)
+		}
+		return cause
 	}
+	if errors.Is(cause, errOvertaken) { // Someone deleted or replaced a workload, and going back would undo that.
+		return cause
+	}
+	if p.mark.goesBack() || len(p.pairs) == 0 {
+		return fmt.Errorf("%w\nSo %w; `helm reshape rollback %s` goes back to revision %d", cause, ErrUnfinished, r.Name, p.mark.Origin)
+	}
+
+	summary, _, _ := strings.Cut(cause.Error(), "\n")
+	if _, helmFailed := errors.AsType[*helmcli.ExitError](cause); helmFailed && attempt.Status == storage.Failed {
+		summary = attempt.Description
+	}
+	r.progress.say("The handover failed. Going back to revision %d.", p.mark.Origin)
 	// Like any failed revision, it now shows what was tried.
-	attempt := h.last().Record
-	err := r.rewrite(ctx, attempt.Revision, func(stored *storage.Record) error {
-		err := stored.CopyContent(attempt)
-		stored.Status, stored.Description = storage.Failed, "Handover failed: "+summary
-		stored.Manifest = failed.finalManifest(attempt, r.Namespace)
-		return err
-	})
-	return errors.Join(fmt.Errorf("%w\nThe release is back at revision %d", cause, origin), err)
+	err = r.Store.Update(ctx, p.finalRecord(attempt, attempt.Revision, storage.Failed, "Handover failed: "+summary).Over(attempt.Record))
+	if err == nil {
+		err = r.goBack(ctx, h, o)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nGoing back to revision %d failed too: %w", cause, p.mark.Origin, err)
+	}
+	return fmt.Errorf("%w\nThe release is back at revision %d", cause, p.mark.Origin)
 }

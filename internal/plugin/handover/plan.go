@@ -7,7 +7,6 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/overlap"
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
-	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
 // plan is one handover: Helm applies overlap as a new revision, and the plugin takes it from there to final.
@@ -25,84 +24,76 @@ type plan struct {
 	kept []*release.Object
 	// holds are the objects that differ in the overlap until the new pods are ready.
 	holds []hold
+	pins  []pin
 }
 
 type hold struct{ during, final *release.Object }
 
 // newPlan plans the way to a manifest, which is revision target's in a rollback. It only reads the cluster.
-// A plan with no pairs needs no handover.
-func (r *Release) newPlan(ctx context.Context, h history, manifests []byte, target int) (*plan, error) {
-	final := release.ReadStored(manifests, r.Namespace)
+// A plan with no pairs needs no handover, unless one is unfinished.
+func (r *Release) newPlan(ctx context.Context, h history, o options, manifests []byte, target int) (*plan, error) {
+	final, next := release.ReadStored(manifests, r.Namespace), h.last().Revision+1
+	p := &plan{history: h, final: final, mark: mark{Revision: next, Lock: next + 2, Origin: h.origin().Revision, Target: target, Digest: digest(final)}}
 	var past []*release.Release
-	for _, stored := range h {
+	for _, stored := range h.inCluster() {
 		past = append(past, stored.manifest())
 	}
-	p := &plan{history: h, final: final, mark: mark{Revision: h.last().Revision + 1, Origin: h.origin().Revision, Target: target, Digest: digest(final)}}
+	earlier := h.marks()
 	for _, candidate := range findPairs(past, final) {
-		leaves, err := r.inspect(ctx, candidate, p.mark)
+		old, err := r.liveWorkload(ctx, candidate.Old.Object)
 		if err != nil {
 			return nil, err
 		}
-		if leaves {
-			p.pairs = append(p.pairs, candidate)
+		if old == nil || old.DeletionTimestamp != nil || isKept(old) { // Helm would not delete it.
+			continue
 		}
+		candidate.live, candidate.mark = old, p.mark
+		candidate.mark.Successor, candidate.mark.capacity = candidate.New.String(), candidate.capacity(earlier)
+		p.pairs = append(p.pairs, candidate)
 	}
-	if len(p.pairs) == 0 {
+	if len(p.pairs)+len(earlier) == 0 {
+		p.overlap = manifests
 		return p, nil
 	}
-	return p, r.renderOverlap(ctx, p, past, final)
+	return p, r.renderOverlap(ctx, p, o, past, earlier)
 }
 
-// inspect fills a pair in from the cluster, and reports whether Helm would delete its old workload.
-func (r *Release) inspect(ctx context.Context, p *pair, shared mark) (bool, error) {
-	old, err := r.liveWorkload(ctx, p.Old.Object)
-	if err != nil || old == nil || old.DeletionTimestamp != nil || isKept(old) {
-		return false, err
+// marks returns the newest mark of each old workload of an unfinished handover.
+func (h history) marks() map[overlap.ID]mark {
+	marks := map[overlap.ID]mark{}
+	if _, unfinished := h.unfinished(); unfinished {
+		for _, stored := range h.inCluster() {
+			for _, w := range stored.marked() {
+				marks[overlap.IDOf(w.Object)], _ = markOf(w.Object)
+			}
+		}
 	}
-	p.live, p.mark = old, shared
-	p.mark.Successor, p.mark.Replicas, p.mark.Serving = p.New.String(), old.size(), old.available()
-	if earlier, resumes := old.mark(); resumes {
-		p.mark.Replicas, p.mark.Serving = earlier.Replicas, earlier.Serving
-		return true, nil
-	}
-	successor, err := r.liveWorkload(ctx, p.New.Object)
-	if err != nil || successor == nil {
-		return true, err
-	}
-	if earlier, returns := successor.mark(); returns { // Use its original replica count.
-		p.mark.Replicas, p.mark.Serving = earlier.Replicas, earlier.Serving
-	}
-	return true, nil
+	return marks
 }
 
-// continues reports whether the manifest leads where an unfinished handover was going.
-func continues(unfinished []*release.Workload, final *release.Release) bool {
+// capacity returns what the pair must keep. On the way back, that is what the returning workload had.
+func (p *pair) capacity(earlier map[overlap.ID]mark) capacity {
+	for _, w := range []*release.Workload{p.New, p.Old} {
+		if m, found := earlier[overlap.IDOf(w.Object)]; found {
+			return m.capacity
+		}
+	}
+	return capacity{
+		Replicas: p.live.size(), Serving: p.live.available(),
+		Declared: p.Old.Spec().Get("replicas").Text(), MaxUnavailable: p.Old.MaxUnavailable(p.live.size()),
+	}
+}
+
+// leadsTo reports whether the unfinished handover was on its way to the manifest's workloads.
+func (h history) leadsTo(final *release.Release) bool {
 	present := overlap.Index(final)
-	return !slices.ContainsFunc(unfinished, func(old *release.Workload) bool {
-		m, _ := markOf(old)
-		return m.goesBack() || present[overlap.IDOf(old.Object)] != nil ||
-			!slices.ContainsFunc(final.Workloads, func(w *release.Workload) bool { return w.String() == m.Successor })
-	})
-}
-
-// finalManifest turns the overlap, as Helm stored it, into what Helm would have stored with no handover.
-func (p *plan) finalManifest(stored *storage.Record, namespace string) string {
-	if original, found := originalOf(stored.Manifest); found {
-		return original
-	}
-	manifest := release.ReadStored([]byte(stored.Manifest), namespace)
-	objects := overlap.Index(manifest)
-	for _, held := range p.holds {
-		if o := objects[overlap.IDOf(held.final)]; o != nil {
-			o.Node.Assign(held.final.Node)
+	for old, m := range h.marks() {
+		if present[old] != nil || !slices.ContainsFunc(final.Workloads, func(w *release.Workload) bool { return w.String() == m.Successor }) {
+			return false
 		}
 	}
-	for _, kept := range p.kept {
-		if o := objects[overlap.IDOf(kept)]; o != nil {
-			manifest.Remove(o)
-		}
-	}
-	return string(manifest.Bytes(0))
+	m, _ := h.unfinished()
+	return !m.goesBack()
 }
 
 // steps describes the plan, for --dry-run.
@@ -115,8 +106,8 @@ func (p *plan) steps() []string {
 	for _, held := range p.holds {
 		steps = append(steps, fmt.Sprintf("hold back the final form of %s", held.final))
 	}
-	steps = append(steps, "retire an old pod only when it keeps a new one from being scheduled, one at a time")
 	for _, pair := range p.pairs {
+		steps = append(steps, fmt.Sprintf("retire pods of %s that keep new ones from being scheduled, up to %d at a time", pair.Old, pair.maxUnavailable(pair.mark.Serving)))
 		wait := fmt.Sprintf("wait until the pods of %s are available", pair.New)
 		for _, service := range pair.Services {
 			wait += fmt.Sprintf(", and ready endpoints of Service/%s", service)
@@ -136,8 +127,8 @@ func (r *Release) printPlan(p *plan) {
 	if len(p.pairs) == 0 {
 		return
 	}
-	r.progress().say("Handover plan:")
+	r.progress.say("Handover plan:")
 	for i, step := range p.steps() {
-		r.progress().say("  %d. %s", i+1, step)
+		r.progress.say("  %d. %s", i+1, step)
 	}
 }

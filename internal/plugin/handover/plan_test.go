@@ -1,15 +1,20 @@
 package handover
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes/fake"
+	"sigs.k8s.io/yaml"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
@@ -39,7 +44,7 @@ var (
 )
 
 // planOf plans an upgrade in a cluster that holds the deployed manifest.
-func planOf(t *testing.T, deployed, final string) (*Release, *plan) {
+func planOf(t *testing.T, deployed, final string) *plan {
 	t.Helper()
 	var workloads, services []runtime.Object
 	for _, o := range release.ReadStored([]byte(deployed), "demo").Regular() {
@@ -50,11 +55,11 @@ func planOf(t *testing.T, deployed, final string) (*Release, *plan) {
 		}
 	}
 	r := &Release{Reader: cluster.Reader{Name: "web", Namespace: "demo", Client: fake.NewClientset(services...), Dynamic: dynamicfake.NewSimpleDynamicClient(runtime.NewScheme(), workloads...)}}
-	p, err := r.newPlan(t.Context(), history{{&storage.Record{Revision: 1, Manifest: deployed}, "demo"}}, []byte(final), 0)
+	p, err := r.newPlan(t.Context(), history{{&storage.Record{Revision: 1, Status: storage.Deployed, Manifest: deployed}, "demo"}}, options{}, []byte(final), 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return r, p
+	return p
 }
 
 func TestPairs(t *testing.T) {
@@ -73,7 +78,7 @@ func TestPairs(t *testing.T) {
 		{"in a List", "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {metadata: {labels: {app: web}}, spec: {}}}}\n", webDaemonSet, "[Deployment/web -> DaemonSet/web]"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			if _, p := planOf(t, test.deployed, test.final); fmt.Sprint(p.pairs) != test.want {
+			if p := planOf(t, test.deployed, test.final); fmt.Sprint(p.pairs) != test.want {
 				t.Errorf("got %v, want %s", p.pairs, test.want)
 			}
 		})
@@ -140,12 +145,26 @@ func TestOverlap(t *testing.T) {
 			map[string]string{"HorizontalPodAutoscaler/web spec.minReplicas": "3"},
 		},
 		{
+			"KEDA's successor starts at the old size", webDeployment,
+			workloadDoc("StatefulSet", "web", "app: web", "") + doc("keda.sh/v1alpha1", "ScaledObject", "web", "scaleTargetRef: {kind: StatefulSet, name: web}"),
+			map[string]string{"ScaledObject/web spec.minReplicaCount": "3", "StatefulSet/web spec.replicas": "3"},
+		},
+		{
+			"an autoscaler's maximum holds", webDeployment,
+			workloadDoc("StatefulSet", "web", "app: web", "") + doc("autoscaling/v2", "HorizontalPodAutoscaler", "web", "scaleTargetRef: {kind: StatefulSet, name: web}, maxReplicas: 2"),
+			map[string]string{"HorizontalPodAutoscaler/web spec.minReplicas": "2", "StatefulSet/web spec.replicas": "2"},
+		},
+		{
+			"a count that the user changes holds", webDeployment, workloadDoc("StatefulSet", "web", "app: web", "  replicas: 2\n"),
+			map[string]string{"StatefulSet/web spec.replicas": "2"},
+		},
+		{
 			"retiring deletes no volume", webStatefulSet + "  persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}\n", webDeployment,
 			map[string]string{"StatefulSet/web spec.persistentVolumeClaimRetentionPolicy.whenScaled": `"Retain"`},
 		},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			_, p := planOf(t, test.deployed, test.final)
+			p := planOf(t, test.deployed, test.final)
 			objects := map[string]*yamldoc.Node{}
 			for _, o := range release.ReadStored(p.overlap, "demo").Regular() {
 				objects[o.String()] = o.Node
@@ -156,7 +175,7 @@ func TestOverlap(t *testing.T) {
 					t.Errorf("%s is %s, want %s", place, got, want)
 				}
 			}
-			final := p.finalManifest(&storage.Record{Manifest: string(p.overlap)}, "demo")
+			final := p.finalManifest(revision{&storage.Record{Manifest: string(p.overlap)}, "demo"})
 			if digest(release.ReadStored([]byte(final), "demo")) != digest(release.ReadStored([]byte(test.final), "demo")) {
 				t.Errorf("the handover would end with:\n%s\nwant:\n%s", final, test.final)
 			}
@@ -169,9 +188,9 @@ func TestTwoWritersOfOneClaimAreRefused(t *testing.T) {
 		return strings.Replace(document, "spec: {}}", "spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}", 1)
 	}
 	for strategy, refused := range map[string]bool{"Recreate": true, "RollingUpdate": false} {
-		r, p := planOf(t, claim(webDeployment)+"  strategy: {type: "+strategy+"}\n", claim(webStatefulSet))
-		if err := r.refuse(t.Context(), p, true); (err != nil) != refused {
-			t.Errorf("%s: got %v", strategy, err)
+		p := planOf(t, claim(webDeployment)+"  strategy: {type: "+strategy+"}\n", claim(webStatefulSet))
+		if volume := exclusiveVolume(p.final, p.pairs[0]); (volume != "") != refused {
+			t.Errorf("%s: got %q", strategy, volume)
 		}
 	}
 }
@@ -192,23 +211,45 @@ func TestHooksRunAgainOnlyIfSomeMayNotHave(t *testing.T) {
 		{"killed before the last hook", storage.Failed, true, "post-upgrade", webDaemonSet, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			_, first := planOf(t, webDeployment, webDaemonSet)
-			_, again := planOf(t, map[bool]string{true: string(first.overlap), false: webDeployment}[test.applied], test.final)
+			first := planOf(t, webDeployment, webDaemonSet)
+			again := planOf(t, map[bool]string{true: string(first.overlap), false: webDeployment}[test.applied], test.final)
 			attempt := &storage.Record{Revision: 2, Status: test.status, Manifest: string(first.overlap), Hooks: []string{"helm.sh/hook: " + test.hook}}
 			again.history = append(first.history, revision{attempt, "demo"})
-			if skipped := again.helmArgs(helmcli.Args{Command: "upgrade"}).Bool("no-hooks"); skipped != test.skipped {
+			if skipped := again.helmArgs(options{args: helmcli.Args{Command: "upgrade"}}).Bool("no-hooks"); skipped != test.skipped {
 				t.Errorf("--no-hooks is %t", skipped)
 			}
 		})
 	}
 }
 
-func TestOriginalSurvivesInAnOverlap(t *testing.T) {
-	const original = "a: |+\n  é\n\n"
-	if got, found := originalOf(withOriginal([]byte(webDeployment), original)); !found || got != original {
-		t.Errorf("got %q, %t", got, found)
+func TestStandInKeepsEveryValue(t *testing.T) {
+	const manifests = "# A comment alone.\n---\nkind: ConfigMap\ndata:\n  folded: >\n    a\n      b\n\n  control: \"\\x7f\\u0085é😀\"\n  last: |+\n    c\n\n"
+	respelled, err := asJSON([]byte(manifests))
+	if err != nil {
+		t.Fatal(err)
 	}
-	if got, found := originalOf(original); found || got != original {
-		t.Errorf("a plain manifest gave %q, %t", got, found)
+	var got, want any
+	_, document, _ := strings.Cut(manifests, separator)
+	if err := errors.Join(yaml.Unmarshal(respelled[bytes.LastIndex(respelled, []byte(separator)):], &got), yaml.Unmarshal([]byte(document), &want)); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q (%v), want %q", got, err, want)
+	}
+}
+
+func TestDeadlineSlidesOnlyWithoutATimeout(t *testing.T) {
+	for timeout, slides := range map[string]bool{"": true, "5m": false} {
+		args := helmcli.Args{Command: "upgrade"}.With("wait", "true")
+		if timeout != "" {
+			args = args.With("timeout", timeout)
+		}
+		o, start := readOptions(args), time.Now()
+		o.deadline.start(start)
+		o.deadline.progressed(start.Add(4 * time.Minute))
+		if o.deadline.passed(start.Add(8*time.Minute)) == slides || !o.deadline.passed(start.Add(9*time.Minute)) {
+			t.Errorf("with the timeout %q, the deadline is %+v", timeout, o.deadline)
+		}
+		// Helm's own wait must not end a handover that progresses.
+		if helms, _ := time.ParseDuration(planOf(t, webDeployment, webDaemonSet).helmArgs(o).Value("timeout")); (helms > time.Hour) != slides {
+			t.Errorf("with the timeout %q, Helm's is %s", timeout, helms)
+		}
 	}
 }

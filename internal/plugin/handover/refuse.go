@@ -11,8 +11,11 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 )
 
-// refuse finds, before anything is applied, the pairs that cannot be handed over safely.
+// refuse finds, before anything is applied, what cannot be handed over safely. The way back is never refused.
 func (r *Release) refuse(ctx context.Context, pl *plan, allowDowntime bool) error {
+	if pl.mark.goesBack() {
+		return nil
+	}
 	for _, p := range pl.pairs {
 		if volume := exclusiveVolume(pl.final, p); volume != "" {
 			return fmt.Errorf("%s and %s would both write to %s, which the Recreate strategy is there to prevent; stop the old pods with `kubectl scale --replicas 0`, then pass --no-handover", p.Old, p.New, volume)
@@ -32,7 +35,7 @@ func (r *Release) refuse(ctx context.Context, pl *plan, allowDowntime bool) erro
 			return fmt.Errorf("%s: %w", p.Old, errOnlyPod)
 		}
 	}
-	return nil
+	return pl.checkSize()
 }
 
 // exclusiveVolume returns one that both workloads write to, although one of them never runs two revisions at once.

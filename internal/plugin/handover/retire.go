@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -19,43 +20,43 @@ import (
 // noNode is a name that no node has.
 const noNode = "none.helm-reshape.invalid"
 
-// retire has the old workload's own controller remove a pod. A pod that was merely deleted would be
+// retire has the old workload's own controller remove pods. A pod that was merely deleted would be
 // replaced, and the replacement could win the place back.
-func (r *Release) retire(ctx context.Context, pl *plan, p *pair, v view, pod *corev1.Pod) error {
+func (d *driver) retire(ctx context.Context, p *pacer, v view, pods []*corev1.Pod) (err error) {
 	switch kind := v.old.kind(); {
 	case kind.PerNode:
-		// The pair remembers the node, in case the next view is older than this edit.
-		excludeNode(p.Old, pod.Spec.NodeName)
-		return r.update(ctx, pl, p.Old.Object, p.Old.Object)
+		for _, pod := range pods {
+			excludeNode(p.Old, pod.Spec.NodeName)
+		}
 	case kind.HasOrdinals:
-		return r.resize(ctx, pl, p, ordinal(pod)-int(v.old.Spec.Ordinals.Start))
+		p.Old.Spec().Set("replicas", ordinal(pods[len(pods)-1])-int(v.old.Spec.Ordinals.Start))
 	default:
 		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"%d"}}}`, corev1.PodDeletionCost, math.MinInt32)
-		_, err := r.Client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: ownManager})
-		if err != nil {
-			return fmt.Errorf("choosing pod %s for retirement: %w", pod.Name, err)
+		for _, pod := range pods {
+			_, err := d.Client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: ownManager})
+			if err != nil && !apierrors.IsNotFound(err) {
+				return fmt.Errorf("choosing pod %s for retirement: %w", pod.Name, err)
+			}
 		}
 		// A ReplicaSet removes its unscheduled pods first, whatever their cost.
-		return r.resize(ctx, pl, p, max(0, min(v.old.size(), count(v.oldPods, isScheduled))-1))
+		p.Old.Spec().Set("replicas", max(0, min(v.old.size(), count(v.oldPods, isScheduled))-len(pods)))
 	}
+	p.generation, err = d.update(ctx, p.Old.Object, p.Old.Object)
+	return err
 }
 
-// empty retires all of the old workload's pods, but leaves the workload, which Helm may be waiting for.
-func (r *Release) empty(ctx context.Context, pl *plan, p *pair) error {
-	if !p.live.kind().PerNode {
-		return r.resize(ctx, pl, p, 0)
+// retireAll leaves the old workload with no pods. It stays, since Helm may be waiting for it.
+func (d *driver) retireAll(ctx context.Context, p *pacer) (err error) {
+	if p.retiredAll {
+		return nil
 	}
-	requireNode(p.Old, corev1.NodeSelectorOpIn, noNode)
-	return r.update(ctx, pl, p.Old.Object, p.Old.Object)
-}
-
-func (r *Release) resize(ctx context.Context, pl *plan, p *pair, replicas int) error {
-	spec := p.Old.Spec()
-	if !spec.Get("replicas").Exists() {
-		return r.scale(ctx, p.Old.Object, replicas)
+	if p.retiredAll = true; p.Old.Kind.PerNode {
+		requireNode(p.Old, corev1.NodeSelectorOpIn, noNode)
+	} else {
+		p.Old.Spec().Set("replicas", 0)
 	}
-	spec.Set("replicas", replicas)
-	return r.update(ctx, pl, p.Old.Object, p.Old.Object)
+	p.generation, err = d.update(ctx, p.Old.Object, p.Old.Object)
+	return err
 }
 
 func ordinal(pod *corev1.Pod) int {
@@ -82,7 +83,7 @@ func requireNode(daemonSet *release.Workload, operator corev1.NodeSelectorOperat
 	}
 }
 
-// retiredNodes returns the nodes that an earlier run took from a DaemonSet.
+// retiredNodes returns the nodes that have been taken from a DaemonSet.
 func retiredNodes(daemonSet *workload) []string {
 	if _, marked := daemonSet.mark(); !marked {
 		return nil

@@ -1,17 +1,13 @@
 package handover
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
-
-// ErrWentBack says that Upgrade only undid an unfinished handover, which led elsewhere. The release has a
-// new revision, and so perhaps other values: call Upgrade again.
-var ErrWentBack = errors.New("an unfinished handover was undone")
 
 // Only Helm's rendering shows that a handover is due, and by then Helm has the wrong flags or the wrong
 // starting point. These stop it, before it has changed anything.
@@ -21,46 +17,71 @@ var (
 )
 
 // Upgrade runs Helm's upgrade with render as its post-renderer, and hands over each workload whose kind changes.
+// The revision that Helm starts from, and so its values, may change from one call of render to the next.
 func (r *Release) Upgrade(ctx context.Context, args helmcli.Args, render helmcli.PostRender) error {
 	o := readOptions(args)
-	h, err := r.begin(ctx, o)
-	if err != nil {
-		return err
+	return r.command(ctx, o, func(ctx context.Context, h history) error {
+		if h == nil {
+			return r.runHelm(ctx, o.args, render)
+		}
+		return r.upgrade(ctx, h, o, render)
+	})
+}
+
+func (r *Release) upgrade(ctx context.Context, h history, o options, render helmcli.PostRender) (err error) {
+	if _, unfinished := h.unfinished(); unfinished {
+		if o.args.DryRun() {
+			return fmt.Errorf("release %s has an unfinished handover: repeat its command, or run `helm reshape rollback %[1]s`", r.Name)
+		}
+		if last := h.last(); last.Status.Pending() && !last.temporary() { // That is a plain Helm's.
+			return errBusy
+		}
+		if h, err = r.resume(ctx, h, 0); err != nil {
+			return err
+		}
 	}
 	var due *plan
-	err = r.Helm.Run(ctx, helmcli.Call{Args: o.args, Stdin: r.Stdin, Stdout: r.Stdout, Stderr: r.Stderr, PostRender: func(manifests []byte) ([]byte, error) {
+	err = r.runHelm(ctx, o.args, func(manifests []byte) ([]byte, error) {
 		manifests, err := render(manifests)
-		if err == nil && h != nil {
+		if err == nil {
 			due, err = r.examine(ctx, h, o, manifests)
 		}
 		return manifests, err
-	}})
+	})
 	switch {
 	case errors.Is(err, errGoBackFirst):
-		r.progress().say("This upgrade leads elsewhere. Going back to revision %d first.", h.origin().Revision)
-		return cmp.Or(r.goBack(ctx, h, o), ErrWentBack)
+		if h, err = r.goBackFirst(ctx, h, o); err != nil {
+			return err
+		}
+		return r.upgrade(ctx, h, o, render)
 	case errors.Is(err, errNeedsHandover):
-		o.args = due.helmArgs(o.args)
-		return r.handOver(ctx, h, o, render)
+		// It plans afresh, since a chart need not render the same twice.
+		return r.handOver(ctx, due, o, due.helmArgs(o), r.Stdout, func(manifests []byte) (*plan, []byte, error) {
+			manifests, err := render(manifests)
+			if err != nil {
+				return nil, nil, err
+			}
+			p, err := r.newPlan(ctx, h, o, manifests, 0)
+			if err != nil {
+				return nil, nil, err
+			}
+			return p, p.overlap, nil
+		})
 	}
 	return err
 }
 
 // examine returns no error if Helm may go on with the manifests as they are.
 func (r *Release) examine(ctx context.Context, h history, o options, manifests []byte) (*plan, error) {
-	unfinished := h.unfinished()
-	if len(unfinished) > 0 && (o.noHandover || !continues(unfinished, release.ReadStored(manifests, r.Namespace))) {
-		if o.args.DryRun() {
-			r.progress().say("An unfinished handover would first be undone, by going back to revision %d.", h.origin().Revision)
-			return nil, nil
-		}
+	_, unfinished := h.unfinished()
+	if unfinished && (o.noHandover || !h.leadsTo(release.ReadStored(manifests, r.Namespace))) {
 		return nil, errGoBackFirst
 	}
 	if o.noHandover {
 		return nil, nil
 	}
-	p, err := r.newPlan(ctx, h, manifests, 0)
-	if err != nil || len(p.pairs)+len(unfinished) == 0 {
+	p, err := r.newPlan(ctx, h, o, manifests, 0)
+	if err != nil || len(p.pairs) == 0 && !unfinished {
 		return nil, err
 	}
 	if err := r.refuse(ctx, p, o.allowDowntime); err != nil {
@@ -71,40 +92,4 @@ func (r *Release) examine(ctx context.Context, h history, o options, manifests [
 		return nil, nil
 	}
 	return p, errNeedsHandover
-}
-
-// handOver runs the upgrade again. It plans afresh, since a chart need not render the same twice.
-func (r *Release) handOver(ctx context.Context, h history, o options, render helmcli.PostRender) error {
-	drivers := make(chan *driver, 1)
-	helm := r.startHelm(ctx, o.args, func(manifests []byte) ([]byte, error) {
-		manifests, err := render(manifests)
-		if err != nil {
-			return nil, err
-		}
-		p, err := r.newPlan(ctx, h, manifests, 0)
-		if err != nil || len(p.pairs) == 0 { // An interrupted run may have left only the records to see to.
-			return manifests, err
-		}
-		d, err := r.newDriver(ctx, p, o)
-		if err != nil {
-			return nil, err
-		}
-		drivers <- d
-		return p.overlap, nil
-	})
-	go func() {
-		<-helm.done // Helm's end follows that of its post-renderer.
-		close(drivers)
-	}()
-
-	var err error
-	if d := <-drivers; d != nil {
-		err = r.conclude(ctx, d, o, d.drive(ctx, helm, func() error { return nil }))
-	} else if err = helm.err; err == nil {
-		err = r.settle(ctx, h)
-	}
-	if err == nil {
-		_, _ = helm.stdout.WriteTo(r.Stdout) // As for Helm, a closed pipe does not undo an upgrade.
-	}
-	return err
 }

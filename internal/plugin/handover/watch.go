@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -25,10 +27,10 @@ import (
 type view struct {
 	// old and new are nil while they do not exist.
 	old, new *workload
-	// oldPods and newPods are sorted by name, and hold no pod that has ended or is being deleted.
+	// oldPods and newPods are sorted by name, and hold no pod that has ended or is leaving.
 	oldPods, newPods []*corev1.Pod
-	// terminating counts the old pods that are being deleted.
-	terminating int
+	// leaving are the old pods that are being deleted, or that a retirement has left no place for.
+	leaving []*corev1.Pod
 	// serving holds the new pods that are ready, and ready endpoints of all the pair's Services.
 	serving map[types.UID]bool
 	// rejection is the API server's last reason for not creating a new pod.
@@ -61,23 +63,47 @@ func (r *Release) watch(ctx context.Context, p *pair, changed chan<- struct{}) (
 	}
 	// Events only add to what is known, so a user who may not read them does without.
 	w.events = feed(&feeds{ctx: ctx, changed: changed}, r.Client.CoreV1().Events(namespace), &corev1.Event{}, metav1.ListOptions{FieldSelector: "reason=FailedCreate"})
-	if f.err != nil {
-		return nil, fmt.Errorf("a handover must watch the workloads, their pods and their endpoints (--no-handover switches without one): %w", f.err)
-	}
-	for _, synced := range f.synced {
-		if !cache.WaitForCacheSync(ctx.Done(), synced) {
-			return nil, ctx.Err()
-		}
+	if err := f.awaitSync(); err != nil {
+		return nil, fmt.Errorf("a handover must list and watch the workloads, their pods and their endpoints (--no-handover switches without one): %w", err)
 	}
 	return w, nil
 }
 
-// feeds collects the informers of one watcher, and the first reason why one cannot start.
+// watchNodes returns a pacer's admits. It starts on first use, which a handover with room never makes. A node
+// that the user may not read gets the benefit of the doubt.
+func (r *Release) watchNodes(ctx context.Context) func(*corev1.Pod, string) bool {
+	nodes := sync.OnceValue(func() cache.Store {
+		f := &feeds{ctx: ctx, listOnly: true}
+		store := feed(f, r.Client.CoreV1().Nodes(), &corev1.Node{}, metav1.ListOptions{})
+		if f.awaitSync() != nil {
+			return cache.NewStore(cache.MetaNamespaceKeyFunc)
+		}
+		return store
+	})
+	return func(pod *corev1.Pod, name string) bool {
+		node, known, _ := nodes().GetByKey(name)
+		return !known || cluster.Node(node.(*corev1.Node)).Admits(cluster.Pod(pod))
+	}
+}
+
+// feeds collects informers, and the first reason why one cannot start.
 type feeds struct {
 	ctx     context.Context
 	changed chan<- struct{}
-	synced  []cache.InformerSynced
-	err     error
+	// listOnly accepts a user who may not watch. The informer then lists again from time to time.
+	listOnly bool
+	synced   []cache.InformerSynced
+	err      error
+}
+
+func (f *feeds) awaitSync() error {
+	const limit = time.Minute
+	ctx, cancel := context.WithTimeoutCause(f.ctx, limit, fmt.Errorf("the API server did not list them within %s", limit))
+	defer cancel()
+	if f.err == nil && !cache.WaitForCacheSync(ctx.Done(), f.synced...) {
+		return context.Cause(ctx)
+	}
+	return f.err
 }
 
 type listerWatcher[List runtime.Object] interface {
@@ -87,12 +113,19 @@ type listerWatcher[List runtime.Object] interface {
 
 func feed[List runtime.Object](f *feeds, client listerWatcher[List], example runtime.Object, only metav1.ListOptions) cache.Store {
 	// An informer retries for ever, so a missing permission has to be found first.
-	probe, err := client.Watch(f.ctx, only)
+	probe := only
+	probe.Limit = 1
+	_, err := client.List(f.ctx, probe)
+	if err == nil && !f.listOnly {
+		var changes watch.Interface
+		if changes, err = client.Watch(f.ctx, only); err == nil {
+			changes.Stop()
+		}
+	}
 	if err != nil {
 		f.err = cmp.Or(f.err, err)
 		return nil
 	}
-	probe.Stop()
 
 	narrow := func(options metav1.ListOptions) metav1.ListOptions {
 		options.LabelSelector, options.FieldSelector = only.LabelSelector, only.FieldSelector
@@ -133,7 +166,7 @@ func contents[T any](store cache.Store) []T {
 }
 
 func (w *watcher) view() (v view, err error) {
-	if v.old, v.oldPods, v.terminating, err = workloadWithPods(w.old, w.oldPods); err != nil {
+	if v.old, v.oldPods, v.leaving, err = workloadWithPods(w.old, w.oldPods); err != nil {
 		return view{}, err
 	}
 	if v.new, v.newPods, _, err = workloadWithPods(w.new, w.newPods); err != nil || v.new == nil {
@@ -161,25 +194,27 @@ func (w *watcher) view() (v view, err error) {
 	return v, nil
 }
 
-func workloadWithPods(workloads, pods cache.Store) (w *workload, running []*corev1.Pod, terminating int, err error) {
+func workloadWithPods(workloads, pods cache.Store) (w *workload, running, leaving []*corev1.Pod, err error) {
 	found := contents[*unstructured.Unstructured](workloads)
 	if len(found) == 0 {
-		return nil, nil, 0, nil
+		return nil, nil, nil, nil
 	}
 	if w, err = decode[workload](found[0]); err != nil {
-		return nil, nil, 0, err
+		return nil, nil, nil, err
 	}
+	retired := retiredNodes(w)
 	for _, pod := range contents[*corev1.Pod](pods) {
 		switch {
 		case !w.owns(pod) || cluster.HasEnded(pod):
-		case pod.DeletionTimestamp != nil:
-			terminating++
+		case pod.DeletionTimestamp != nil || slices.Contains(retired, pod.Spec.NodeName) ||
+			w.kind().HasOrdinals && ordinal(pod) >= int(w.Spec.Ordinals.Start)+w.size():
+			leaving = append(leaving, pod)
 		default:
 			running = append(running, pod)
 		}
 	}
 	slices.SortFunc(running, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
-	return w, running, terminating, nil
+	return w, running, leaving, nil
 }
 
 func lastRejection(w *workload, events []*corev1.Event) (message string) {

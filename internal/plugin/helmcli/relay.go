@@ -66,7 +66,7 @@ type relayServer struct {
 	listener   net.Listener
 	token      string
 	postRender PostRender
-	pluginsDir string
+	pluginsDir TempDir
 
 	mutex sync.Mutex // Held while postRender runs.
 	err   error
@@ -126,15 +126,15 @@ func (s *relayServer) attach(cmd *exec.Cmd, args Args) (Args, error) {
 
 	// Helm 4 runs only plugins. This one gets a folder of its own, since Helm 3
 	// may share the user's and cannot read it.
-	if s.pluginsDir, err = os.MkdirTemp("", "helm-reshape-"); err != nil {
+	if s.pluginsDir, err = NewTempDir(); err != nil {
 		return Args{}, err
 	}
 	plugin := PostRendererPlugin{Name: relayPluginName, Version: "1.0.0", Command: "$" + executableVariable, Args: []string{RelayCommand}}
-	if err := plugin.Write(filepath.Join(s.pluginsDir, plugin.Name)); err != nil {
+	if err := plugin.Write(filepath.Join(s.pluginsDir.Path, plugin.Name)); err != nil {
 		return Args{}, err
 	}
-	linkUsersPlugins(s.pluginsDir)
-	cmd.Env = append(cmd.Env, executableVariable+"="+executable, "HELM_PLUGINS="+s.pluginsDir)
+	linkUsersPlugins(s.pluginsDir.Path)
+	cmd.Env = append(cmd.Env, executableVariable+"="+executable, "HELM_PLUGINS="+s.pluginsDir.Path)
 	return args.With("post-renderer", plugin.Name), nil
 }
 
@@ -157,6 +157,6 @@ func (s *relayServer) failure() error {
 
 func (s *relayServer) close() {
 	_ = s.listener.Close()
-	_ = os.RemoveAll(s.pluginsDir)
+	_ = s.pluginsDir.Remove()
 	_ = s.failure() // Waits for postRender, so that the caller can read what it wrote.
 }

@@ -30,7 +30,7 @@ type Request struct {
 	helm     helmcli.Helm
 	stdin    io.Reader
 	stderr   io.Writer
-	scratch  string // Holds charts, never values.
+	scratch  helmcli.TempDir // Holds charts, never values.
 	given    map[string]any
 	defaults map[string]any
 	imports  bool // The chart imports values from its subcharts.
@@ -79,15 +79,15 @@ func (r *Request) read(ctx context.Context) error {
 }
 
 // Close removes what the request downloaded.
-func (r *Request) Close() error { return os.RemoveAll(r.scratch) }
+func (r *Request) Close() error { return r.scratch.Remove() }
 
 func (r *Request) scratchDir(name string) (dir string, err error) {
-	if r.scratch == "" {
-		if r.scratch, err = os.MkdirTemp("", "helm-reshape-"); err != nil {
+	if r.scratch.Path == "" {
+		if r.scratch, err = helmcli.NewTempDir(); err != nil {
 			return "", err
 		}
 	}
-	return os.MkdirTemp(r.scratch, name)
+	return os.MkdirTemp(r.scratch.Path, name)
 }
 
 // Values returns a values tree in which reshape and global.reshape are what the

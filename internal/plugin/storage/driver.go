@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
 const payloadKey = "release"
@@ -15,8 +16,6 @@ const payloadKey = "release"
 type object struct {
 	meta    metav1.ObjectMeta
 	payload string
-	// write replaces the two fields above, and returns the metadata as stored.
-	write func(ctx context.Context, meta metav1.ObjectMeta, payload string) (metav1.ObjectMeta, error)
 }
 
 func (o object) revision() int {
@@ -32,50 +31,69 @@ func (o object) record() (*Record, error) {
 	return record, nil
 }
 
+// driver's create and update return the metadata as stored.
 type driver interface {
 	list(ctx context.Context, options metav1.ListOptions) ([]object, error)
+	create(ctx context.Context, o object) (metav1.ObjectMeta, error)
+	update(ctx context.Context, o object, options metav1.UpdateOptions) (metav1.ObjectMeta, error)
+	Delete(ctx context.Context, name string, options metav1.DeleteOptions) error
 }
 
-type secrets struct{ client corev1.SecretInterface }
+type secrets struct{ typedcorev1.SecretInterface }
 
 func (d secrets) list(ctx context.Context, options metav1.ListOptions) ([]object, error) {
-	list, err := d.client.List(ctx, options)
+	list, err := d.List(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	var objects []object
 	for _, secret := range list.Items {
-		write := func(ctx context.Context, meta metav1.ObjectMeta, payload string) (metav1.ObjectMeta, error) {
-			secret.ObjectMeta, secret.Data[payloadKey] = meta, []byte(payload)
-			stored, err := d.client.Update(ctx, &secret, metav1.UpdateOptions{})
-			if err != nil {
-				return meta, err
-			}
-			return stored.ObjectMeta, nil
-		}
-		objects = append(objects, object{secret.ObjectMeta, string(secret.Data[payloadKey]), write})
+		objects = append(objects, object{secret.ObjectMeta, string(secret.Data[payloadKey])})
 	}
 	return objects, nil
 }
 
-type configMaps struct{ client corev1.ConfigMapInterface }
+func (o object) secret() *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: o.meta, Type: "helm.sh/release.v1", Data: map[string][]byte{payloadKey: []byte(o.payload)}}
+}
+
+func (d secrets) create(ctx context.Context, o object) (metav1.ObjectMeta, error) {
+	return metadataOf(d.Create(ctx, o.secret(), metav1.CreateOptions{}))
+}
+
+func (d secrets) update(ctx context.Context, o object, options metav1.UpdateOptions) (metav1.ObjectMeta, error) {
+	return metadataOf(d.Update(ctx, o.secret(), options))
+}
+
+type configMaps struct{ typedcorev1.ConfigMapInterface }
 
 func (d configMaps) list(ctx context.Context, options metav1.ListOptions) ([]object, error) {
-	list, err := d.client.List(ctx, options)
+	list, err := d.List(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	var objects []object
 	for _, configMap := range list.Items {
-		write := func(ctx context.Context, meta metav1.ObjectMeta, payload string) (metav1.ObjectMeta, error) {
-			configMap.ObjectMeta, configMap.Data[payloadKey] = meta, payload
-			stored, err := d.client.Update(ctx, &configMap, metav1.UpdateOptions{})
-			if err != nil {
-				return meta, err
-			}
-			return stored.ObjectMeta, nil
-		}
-		objects = append(objects, object{configMap.ObjectMeta, configMap.Data[payloadKey], write})
+		objects = append(objects, object{configMap.ObjectMeta, configMap.Data[payloadKey]})
 	}
 	return objects, nil
+}
+
+func (o object) configMap() *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: o.meta, Data: map[string]string{payloadKey: o.payload}}
+}
+
+func (d configMaps) create(ctx context.Context, o object) (metav1.ObjectMeta, error) {
+	return metadataOf(d.Create(ctx, o.configMap(), metav1.CreateOptions{}))
+}
+
+func (d configMaps) update(ctx context.Context, o object, options metav1.UpdateOptions) (metav1.ObjectMeta, error) {
+	return metadataOf(d.Update(ctx, o.configMap(), options))
+}
+
+func metadataOf(stored metav1.ObjectMetaAccessor, err error) (metav1.ObjectMeta, error) {
+	if err != nil {
+		return metav1.ObjectMeta{}, err
+	}
+	return *stored.GetObjectMeta().(*metav1.ObjectMeta), nil
 }

@@ -11,25 +11,39 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
+	"strconv"
 	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	holderAnnotation  = "helm-reshape/holder"
+	renewedAnnotation = "helm-reshape/renewed"
 )
 
 // Status is the state of a revision.
 type Status string
 
-// The states that Helm gives a revision, apart from the pending ones.
+// States that Helm gives a revision.
 const (
-	Deployed    Status = "deployed"
-	Failed      Status = "failed"
-	Superseded  Status = "superseded"
-	Uninstalled Status = "uninstalled"
+	PendingUpgrade  Status = "pending-upgrade"
+	PendingRollback Status = "pending-rollback"
+	Uninstalling    Status = "uninstalling"
+	Deployed        Status = "deployed"
+	Failed          Status = "failed"
+	Superseded      Status = "superseded"
+	Uninstalled     Status = "uninstalled"
 )
 
 // Pending reports whether a Helm is at work on the revision, or died at it.
 func (s Status) Pending() bool { return strings.HasPrefix(string(s), "pending-") }
 
-// Record is one revision of a release. Store.Update writes back Status,
-// Description, Manifest and the entries of Hooks; the rest is for reading.
+// Record is one revision of a release. Store.Update writes back all but Name, Revision,
+// Config, ChartValues and the number of Hooks.
 type Record struct {
 	Name        string
 	Revision    int
@@ -42,8 +56,13 @@ type Record struct {
 	Config, ChartValues map[string]any
 	// ApplyMethod is "ssa" or "csa" under Helm 4, and empty under Helm 3.
 	ApplyMethod string
+	// Labels are those of Helm's --labels, and Helm's own.
+	Labels map[string]string
+	// Holder names the command that is at work on the revision. Helm drops it when it writes the record.
+	Holder string
 
 	document []byte // The JSON that Helm wrote.
+	copiedAt time.Time
 	stored   object
 }
 
@@ -81,13 +100,36 @@ func decode(stored object) (*Record, error) {
 		Name: release.Name, Revision: release.Version,
 		Status: release.Info.Status, Description: release.Info.Description,
 		Manifest: release.Manifest, Config: release.Config, ChartValues: release.Chart.Values,
-		ApplyMethod: release.ApplyMethod,
-		document:    document, stored: stored,
+		ApplyMethod: release.ApplyMethod, Labels: maps.Clone(stored.meta.Labels), Holder: stored.meta.Annotations[holderAnnotation],
+		document: document, stored: stored,
 	}
 	for _, hook := range release.Hooks {
 		record.Hooks = append(record.Hooks, hook.Manifest)
 	}
 	return record, nil
+}
+
+// ResourceVersion changes whenever the record is written.
+func (r *Record) ResourceVersion() string { return r.stored.meta.ResourceVersion }
+
+// SpareBytes returns how far the record is from the size limit of a Secret or a ConfigMap.
+func (r *Record) SpareBytes() (int, error) {
+	payload, err := r.encode()
+	return corev1.MaxSecretSize - len(payload), err
+}
+
+// object returns what to store.
+func (r *Record) object() (object, error) {
+	meta := *r.stored.meta.DeepCopy()
+	meta.Labels = maps.Clone(r.Labels)
+	metav1.SetMetaDataLabel(&meta, "status", string(r.Status)) // Helm queries by it.
+	metav1.SetMetaDataLabel(&meta, "version", strconv.Itoa(r.Revision))
+	delete(meta.Annotations, renewedAnnotation)
+	if delete(meta.Annotations, holderAnnotation); r.Holder != "" {
+		metav1.SetMetaDataAnnotation(&meta, holderAnnotation, r.Holder)
+	}
+	payload, err := r.encode()
+	return object{meta, payload}, err
 }
 
 // encode returns the payload to store.
@@ -108,6 +150,14 @@ func (r *Record) encode() (string, error) {
 		return "", errors.New("hooks can be edited, but not added or removed")
 	}
 	info["status"], info["description"], release["manifest"] = r.Status, r.Description, r.Manifest
+	release["version"] = r.Revision
+	if delete(release, "apply_method"); r.ApplyMethod != "" {
+		release["apply_method"] = r.ApplyMethod
+	}
+	if !r.copiedAt.IsZero() {
+		info["last_deployed"] = r.copiedAt
+		delete(info, "deleted")
+	}
 	for i, hook := range hooks {
 		if fields, isObject := hook.(map[string]any); isObject {
 			fields["manifest"] = r.Hooks[i]

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -15,6 +17,9 @@ import (
 
 // ErrNotFound says that the release or revision does not exist.
 var ErrNotFound = errors.New("release: not found")
+
+// RenewManager is the field manager of Store.Renew, which tells its writes from those that change a release.
+const RenewManager = "helm-reshape-renew"
 
 // Store is the releases of one namespace.
 type Store struct{ driver driver }
@@ -58,19 +63,53 @@ func (s *Store) FirstRevisions(ctx context.Context) ([]*Record, error) {
 	return s.all(ctx, labels.Set{"version": "1"})
 }
 
+// History returns every revision of a release, oldest first.
+func (s *Store) History(ctx context.Context, name string) ([]*Record, error) {
+	return s.all(ctx, labels.Set{"name": name})
+}
+
+// Create stores a new revision. If one has its number, that fails with Kubernetes' "already exists".
+func (s *Store) Create(ctx context.Context, record *Record) error {
+	created, err := record.object()
+	if err == nil {
+		created.meta, err = s.driver.create(ctx, created)
+	}
+	return record.wrote("storing", created, err)
+}
+
 // Update stores a record's changes in one write. If the stored record has
 // changed since it was read, that fails with Kubernetes' conflict error.
 func (s *Store) Update(ctx context.Context, record *Record) error {
-	payload, err := record.encode()
+	changed, err := record.object()
 	if err == nil {
-		changed := object{meta: *record.stored.meta.DeepCopy(), payload: payload, write: record.stored.write}
-		metav1.SetMetaDataLabel(&changed.meta, "status", string(record.Status)) // Helm queries by it.
-		if changed.meta, err = changed.write(ctx, changed.meta, payload); err == nil {
-			record.stored = changed
-			return nil
-		}
+		changed.meta, err = s.driver.update(ctx, changed, metav1.UpdateOptions{})
 	}
-	return fmt.Errorf("rewriting revision %d of release %s: %w", record.Revision, record.Name, err)
+	return record.wrote("rewriting", changed, err)
+}
+
+// Renew shows that the record's holder is alive, and changes nothing else. It fails as Update does.
+func (s *Store) Renew(ctx context.Context, record *Record) (err error) {
+	renewed := object{*record.stored.meta.DeepCopy(), record.stored.payload}
+	metav1.SetMetaDataAnnotation(&renewed.meta, renewedAnnotation, time.Now().Format(time.RFC3339Nano))
+	renewed.meta, err = s.driver.update(ctx, renewed, metav1.UpdateOptions{FieldManager: RenewManager})
+	return record.wrote("renewing", renewed, err)
+}
+
+// Delete removes a revision, but not another that has taken its number since it was read.
+func (s *Store) Delete(ctx context.Context, record *Record) error {
+	err := s.driver.Delete(ctx, record.stored.meta.Name, *metav1.NewPreconditionDeleteOptions(string(record.stored.meta.UID)))
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return record.wrote("deleting", record.stored, err)
+}
+
+func (r *Record) wrote(doing string, stored object, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s revision %d of release %s: %w", doing, r.Revision, r.Name, err)
+	}
+	r.stored = stored
+	return nil
 }
 
 func (s *Store) newest(ctx context.Context, selector labels.Set) (*Record, error) {
@@ -89,10 +128,10 @@ func (s *Store) all(ctx context.Context, selector labels.Set) ([]*Record, error)
 	if err != nil {
 		return nil, err
 	}
-	records := make([]*Record, len(objects))
-	for i, stored := range objects {
-		if records[i], err = stored.record(); err != nil {
-			return nil, err
+	var records []*Record
+	for _, stored := range objects {
+		if record, err := stored.record(); err == nil { // Helm skips the others too.
+			records = append(records, record)
 		}
 	}
 	return records, nil

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	fakecorev1 "k8s.io/client-go/kubernetes/typed/core/v1/fake"
@@ -67,6 +68,35 @@ func TestUpdateChangesOnlyWhatWasEdited(t *testing.T) {
 		record.Hooks = nil
 		if err := store.Update(t.Context(), record); err == nil {
 			t.Errorf("%s: dropping a hook was accepted", helmDriver)
+		}
+	}
+}
+
+func TestCopyIsANewRevisionWithTheSameContent(t *testing.T) {
+	for _, helmDriver := range []string{"secret", "configmap"} {
+		store := storeWith(t, helmDriver, Deployed)
+		first, err := store.Last(t.Context(), "web")
+		if err != nil {
+			t.Fatal(err)
+		}
+		copied := first.Copy(3, PendingUpgrade, "copy")
+		copied.Holder = "me"
+		if err := errors.Join(store.Create(t.Context(), copied), store.Renew(t.Context(), copied)); err != nil {
+			t.Fatal(err)
+		}
+		if err := store.Create(t.Context(), first.Copy(3, Failed, "")); !apierrors.IsAlreadyExists(err) {
+			t.Errorf("%s: a second revision 3 gave %v", helmDriver, err)
+		}
+		last, err := store.Last(t.Context(), "web")
+		if err != nil || last.Revision != 3 || last.Labels["status"] != "pending-upgrade" || last.Holder != "me" || last.ApplyMethod != "ssa" ||
+			last.stored.meta.Name != "sh.helm.release.v1.web.v3" || !strings.Contains(string(last.document), `"id":9007199254740993`) {
+			t.Fatalf("%s: got %+v (%v)", helmDriver, last, err)
+		}
+		if err := store.Delete(t.Context(), last); err != nil {
+			t.Fatal(err)
+		}
+		if history, err := store.History(t.Context(), "web"); err != nil || len(history) != 1 || history[0].Status != Deployed {
+			t.Errorf("%s: the history is %+v (%v)", helmDriver, history, err)
 		}
 	}
 }

@@ -13,8 +13,11 @@ kind: {{ $v.kind }}
 metadata:
   name: {{ $name }}
 spec:
-  {{- if not (or $perNode $v.autoscaled) }}
+  {{- if not (or $perNode $v.autoscaled $v.keda) }}
   replicas: {{ $v.replicas }}
+  {{- end }}
+  {{- with $v.maxUnavailable }}
+  {{ if $perNode }}updateStrategy{{ else }}strategy{{ end }}: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: {{ . }}}}
   {{- end }}
   minReadySeconds: {{ $v.minReadySeconds }}
   selector:
@@ -26,7 +29,7 @@ spec:
       annotations: {never-ready: "true"}
       {{- end }}
     spec:
-      nodeSelector: {pool: "{{ $.Release.Namespace }}"}
+      nodeSelector: {{ $v.nodeSelector | default (dict "pool" $.Release.Namespace) | toJson }}
       {{- if $v.antiAffinity }}
       affinity:
         podAntiAffinity:
@@ -35,7 +38,7 @@ spec:
       {{- end }}
       containers:
         - name: app
-          image: app
+          image: {{ $v.image }}
           envFrom: [{configMapRef: {name: {{ $name }}}}]
           resources: {requests: {cpu: {{ $v.cpu }}}}
           ports: [{containerPort: 80 {{- if $v.hostPort }}, hostPort: {{ add 8000 $i }}{{ end }}}]
@@ -44,6 +47,12 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: {{ $name }}
+{{- with $v.config }}
+data: {{ toJson . }}
+{{- end }}
+{{- with $v.padding }}
+binaryData: {padding: {{ randBytes (int .) }}}
+{{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -65,6 +74,15 @@ spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: {{ $v.kind }}, name: {{ $name }}}
   minReplicas: {{ $v.replicas }}
   maxReplicas: 10
+{{- end }}
+{{- if and $v.keda (not $perNode) }}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  name: {{ $app }}
+spec:
+  scaleTargetRef: {kind: {{ $v.kind }}, name: {{ $name }}}
 {{- end }}
 {{- if and $v.budget (not $perNode) }}
 ---
