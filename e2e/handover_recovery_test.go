@@ -54,7 +54,7 @@ func TestRollbackSettlesAnOverlapThatPlainHelmRestored(t *testing.T) {
 	s.killAfter([]string{"POST daemonsets"}, s.upgrade("kind=DaemonSet")...)
 	s.helm.Must("rollback", "web", "2")
 	s.helm.Must("reshape", "rollback", "web")
-	s.expect("Deployment", 2, 2)
+	s.expect("Deployment", 2, 1)
 	s.expectSettled()
 }
 

@@ -55,10 +55,11 @@ func (o options) replaces() bool { return o.args.Bool("force") || o.args.Bool("f
 func (p *plan) helmArgs(o options) helmcli.Args {
 	// On failure these would delete the new workload, whose pods may by then be the only ones.
 	args := o.args.Without("atomic", "rollback-on-failure", "cleanup-on-fail").With("history-max", "0")
-	if _, given := args.Lookup("wait"); !given && (o.args.Bool("atomic") || o.args.Bool("rollback-on-failure")) {
-		args.Flags = append(args.Flags, helmcli.Flag{Name: "wait", Bare: true})
+	waits := args.Bool("wait") || args.Value("wait") == "watcher" || args.Value("wait") == "legacy"
+	if !waits && (o.args.Bool("atomic") || o.args.Bool("rollback-on-failure")) {
+		args.Flags, waits = append(args.Flags, helmcli.Flag{Name: "wait", Bare: true}), true
 	}
-	if _, waits := args.Lookup("wait"); waits && o.deadline.sliding { // The plugin stops Helm once nothing progresses.
+	if waits && o.deadline.sliding { // The plugin stops Helm once nothing progresses.
 		args = args.With("timeout", "720h")
 	}
 	if p.hooksHaveRun(o.args.Command) {

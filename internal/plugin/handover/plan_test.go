@@ -253,3 +253,12 @@ func TestDeadlineSlidesOnlyWithoutATimeout(t *testing.T) {
 		}
 	}
 }
+
+func TestAtomicWaitsWhateverWaitSays(t *testing.T) {
+	for _, wait := range []string{"false", "hookOnly"} {
+		args := helmcli.Args{Command: "upgrade"}.With("atomic", "true").With("wait", wait)
+		if got := planOf(t, webDeployment, webDaemonSet).helmArgs(readOptions(args)); !got.Bool("wait") || got.Bool("atomic") {
+			t.Errorf("beside --wait=%s, Helm gets %v", wait, got.Flags)
+		}
+	}
+}
