@@ -180,7 +180,9 @@ func TestCorpusPairsConvertIntoEachOther(t *testing.T) {
 					continue
 				}
 				compared++
-				got, want := reshapeAccepting(t, input, kindSetting(o, to)), reshapeAccepting(t, otherInput)
+				// The defaults depend on the count.
+				asMany := "reshape.workloads." + o.GetName() + ".replicas=2"
+				got, want := reshapeAccepting(t, input, kindSetting(o, to)), reshapeAccepting(t, otherInput, asMany)
 				want = slices.DeleteFunc(want, func(w kubetest.Object) bool {
 					return to == "DaemonSet" && w.GetKind() == "PodDisruptionBudget" && w.Selects(twin) // it would fail to sync
 				})

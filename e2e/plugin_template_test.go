@@ -55,9 +55,9 @@ spec:
   template:
     metadata: {labels: {app: agent}}
     spec:
-      hostNetwork: true
-      volumes: [{name: logs, hostPath: {path: /var/log}}]
-      containers: [{name: agent, image: agent, volumeMounts: [{name: logs, mountPath: /logs}]}]
+      nodeSelector: {role: edge}
+      tolerations: [{operator: Exists}]
+      containers: [{name: agent, image: agent}]
 `)
 		result := withPlugin(t, harness.NewHelm(t, version)).Run("reshape", "template", "agent", agent, "--set", "reshape.kind=Deployment")
 		expectText(t, result.Stdout, "\nkind: Deployment", "!warning")

@@ -51,9 +51,12 @@ func expectSettingsOfHelm(t *testing.T, output string) {
 	}
 	valuesOfHelm(t, output, &values)
 	own, global := values.Reshape, values.Global.Reshape
-	expectText(t, output,
-		fmt.Sprintf("\n  replicas: %d\n", cmp.Or(own.Replicas, global.Replicas, 1)),
-		fmt.Sprintf("\n  maxUnavailable: %d\n", cmp.Or(own.PDB.MaxUnavailable, global.PDB.MaxUnavailable, 1)))
+	replicas, unavailable := cmp.Or(own.Replicas, global.Replicas, 1), cmp.Or(own.PDB.MaxUnavailable, global.PDB.MaxUnavailable)
+	budget := fmt.Sprintf("\n  maxUnavailable: %d\n", cmp.Or(unavailable, 1))
+	if replicas == 1 && unavailable == 0 {
+		budget = "!kind: PodDisruptionBudget"
+	}
+	expectText(t, output, fmt.Sprintf("\n  replicas: %d\n", replicas), budget)
 }
 
 const (
