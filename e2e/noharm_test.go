@@ -39,15 +39,12 @@ func randomRelease(random *rand.Rand) trial {
 		case 4:
 			w.Spread = "topologyKey: " + w.AvoidKey
 		}
-		// Most releases should fit, or there would be nothing to compare.
-		if w.HostPort || w.GPU && tr.GPUs == 1 || w.Avoids != "" {
-			w.Replicas = min(w.Replicas, tr.Nodes)
-		}
-		if w.Kind != "DaemonSet" && oneIn(random, 5) {
-			w.MaxReplicas = w.Replicas + random.IntN(3)
-		}
 		if w.Kind != "DaemonSet" && oneIn(random, 6) {
 			w.Claim = pick(random, "ReadWriteOnce", "ReadWriteOnce", "ReadWriteMany", "ReadWriteOncePod")
+		}
+		w.Replicas = min(w.Replicas, tr.room(w))
+		if w.Kind != "DaemonSet" && oneIn(random, 5) {
+			w.MaxReplicas = w.Replicas + random.IntN(3)
 		}
 		tr.Workloads = append(tr.Workloads, w)
 	}
@@ -55,6 +52,31 @@ func randomRelease(random *rand.Rand) trial {
 		tr.Budgets = []trialBudget{{"app: web", pick(random, "maxUnavailable: 1", "minAvailable: 1")}}
 	}
 	return tr
+}
+
+// room returns how many of a workload's pods fit by themselves. A release that does not install shows little.
+func (tr trial) room(w trialWorkload) int {
+	nodes := tr.Nodes
+	if w.OnlyFront {
+		nodes = tr.Front
+	}
+	if !w.Tolerates {
+		nodes = min(nodes, tr.Nodes-tr.Tainted)
+	}
+	if w.Seeks != "" || strings.HasPrefix(w.Claim, "ReadWriteOnce") {
+		nodes = 1
+	}
+	switch {
+	case w.Claim == "ReadWriteOncePod":
+		return 1
+	case w.Avoids != "" && w.AvoidKey == byZone:
+		return min(nodes, tr.Zones)
+	case w.Avoids != "" || w.HostPort || w.Spread != "" && nodes < tr.Nodes:
+		return nodes
+	case w.GPU:
+		return nodes * tr.GPUs
+	}
+	return w.Replicas
 }
 
 // blockedStages takes the release through its life, and returns the stages that do not finish, each with

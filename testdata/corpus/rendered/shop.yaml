@@ -173,7 +173,7 @@ spec:
           labels: {app: web}
         spec:
           restartPolicy: Never
-        containers: [{name: backup, image: backup}]
+          containers: [{name: backup, image: backup}]
 ---
 # Source: shop/templates/tests/connection.yaml
 apiVersion: v1
