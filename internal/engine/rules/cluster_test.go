@@ -119,6 +119,55 @@ func TestADefaultWaitsForTheNextRealChange(t *testing.T) {
 	}
 }
 
+func TestAnotherSpellingIsNoRealChange(t *testing.T) {
+	script := func(scalar string) string {
+		return edited(web, `[{name: web, image: "web:1"}]`, "\n      - name: web\n        args:\n        - "+strings.ReplaceAll(scalar, "\n", "\n          ")+"\n")
+	}
+	fromHelm4 := func(manifests string) string {
+		return edited(manifests, "{name: web}", "{name: web, annotations: {"+release.FilenameAnnotation+": web.yaml}}")
+	}
+	for name, step := range map[string]struct {
+		stored, chart string
+		restart       bool
+	}{
+		"Helm 4 cuts the last newline":   {stored: script("|\nrun"), chart: fromHelm4(script("|-\nrun"))},
+		"Helm 4 adds a line":             {stored: script(">\nrun\n  fast"), chart: fromHelm4(script(">\nrun\n\n  fast"))},
+		"Helm 4 added one more to store": {stored: script(">\nrun\n\n\n  fast"), chart: fromHelm4(script(">\nrun\n\n  fast"))},
+		"the chart cuts a newline":       {script("|\nrun"), script("|-\nrun"), true},
+		"not the last newline":           {script("|\nrun") + "  paused: false\n", fromHelm4(script("|-\nrun")) + "  paused: false\n", true},
+		"the chart adds a line":          {script("|\nrun\n  fast"), fromHelm4(script("|\nrun\n\n  fast")), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			output, _ := reshape(t, step.chart, running(step.stored))
+			if got := restarts(t, step.stored, output); (got != nil) != step.restart {
+				t.Errorf("these restart: %v\n%s", got, output)
+			}
+		})
+	}
+
+	output, _ := reshape(t, edited(web, `"web:1"`, `"web:1", env: [], resources: {}`, "{labels:", "{annotations: null, labels:"), running(web))
+	expect(t, output, "!weight: 70")
+	output, _ = reshape(t, edited(web, `"web:1"`, `"web:1", securityContext: {}`), running(web))
+	expect(t, output, "weight: 70")
+}
+
+func TestABudgetMindsThoseOfOtherReleases(t *testing.T) {
+	beside := func(name, namespace, labels string) *release.Cluster {
+		cluster := running()
+		cluster.PDBs = release.ReadStored([]byte("apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: "+name+"}\nspec: {selector: {matchLabels: "+labels+"}}\n"), namespace).PDBs()
+		return cluster
+	}
+	// Helm refuses an object that is another release's.
+	output, _ := reshape(t, web, beside("web", "shop", "{app: other}"))
+	expect(t, output, "kind: PodDisruptionBudget", "name: web-2")
+
+	output, findings := reshape(t, web, beside("canary", "shop", "{app: web, track: canary}"))
+	expect(t, output+messages(findings), "!kind: PodDisruptionBudget", "PodDisruptionBudget/canary")
+
+	output, _ = reshape(t, web, beside("web", "elsewhere", "{app: web, track: canary}"))
+	expect(t, output, "kind: PodDisruptionBudget", "!name: web-2")
+}
+
 func TestABudgetThatNeedsALabelWaitsWithIt(t *testing.T) {
 	chart := web + "---" + edited(web, "name: web}", "name: worker}", "{app: web}", "{app: web, role: worker}")
 	output, findings := reshape(t, chart, running(chart))

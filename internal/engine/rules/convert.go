@@ -53,6 +53,9 @@ func canConvert(c *ruleContext, w *release.Workload, to *release.Kind, futureNam
 	case w.KindObstacle(to) != "":
 		origin, _ := w.Settings.Origin("kind")
 		c.fault(origin, w.String()+" cannot be a "+to.Name+": "+w.KindObstacle(to), "keep its kind")
+	case to.PerNode && needsVirtualNodes(w):
+		origin, _ := w.Settings.Origin("kind")
+		c.fault(origin, w.String()+" asks for virtual nodes, which run no DaemonSet's pods", "keep its kind")
 	case !w.Supports("metadata.name"):
 		return true
 	case len(futureNames.All(w.Name(), w.Namespace())) > 1:

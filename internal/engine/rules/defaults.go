@@ -24,10 +24,15 @@ func addDefaults(c *ruleContext) {
 				replaceTerms(c, w, nil, modePreferred, release.HostnameKey)
 			}
 		}
-		if noPDB == noAntiAffinity {
+		pdbRemedy := "set " + finding.WorkloadPath + ".pdb.enabled=true"
+		relabelled := relabelledBy(c, w) != nil
+		if relabelled {
+			pdbRemedy = "give those pods a PodDisruptionBudget in the chart"
+		}
+		if noPDB == noAntiAffinity && !relabelled {
 			leaveOut(c, w, "PodDisruptionBudget or anti-affinity", noPDB, finding.DefaultLeftOut.Remedy)
 		} else {
-			leaveOut(c, w, "PodDisruptionBudget", noPDB, "set "+finding.WorkloadPath+".pdb.enabled=true")
+			leaveOut(c, w, "PodDisruptionBudget", noPDB, pdbRemedy)
 			leaveOut(c, w, "anti-affinity", noAntiAffinity, "set "+finding.WorkloadPath+".antiAffinity.mode=preferred")
 		}
 	}
@@ -57,7 +62,11 @@ func addDefaultPDB(c *ruleContext, w *release.Workload, cannotMove string) (reas
 		setInlinePDB(c, w)
 		return ""
 	}
-	if needsWorkloadLabel(c, w, w.Selector().And(controlledPods(w))) && w.Labels()[release.WorkloadLabel] == "" {
+	needsLabel := needsWorkloadLabel(c, w, w.Selector().And(controlledPods(w)))
+	if narrower := narrowerExternalPDB(c, w); narrower != nil && !needsLabel {
+		return "its selector also matches the pods of " + narrower.String() + ", and a pod under two cannot be evicted"
+	}
+	if needsLabel && w.Labels()[release.WorkloadLabel] == "" {
 		if reason := harmfulRestartReason(c, w); reason != "" {
 			return "its pods would need a new label, and " + reason
 		}
@@ -142,6 +151,17 @@ func externalReason(c *ruleContext, w *release.Workload) string {
 	default:
 		return external.String() + " covers it from outside the release"
 	}
+}
+
+// narrowerExternalPDB returns one from outside the release whose pods have all of the workload's selector labels, as a canary's do.
+func narrowerExternalPDB(c *ruleContext, w *release.Workload) *release.Object {
+	for _, pdb := range c.cluster.PDBs {
+		labels := pdb.Spec().Get("selector", "matchLabels").StringMap()
+		if pdb.Namespace() == c.cluster.NamespaceOf(w.Object) && w.Selector().Matches(w.As(w.Kind, labels)) {
+			return pdb.Object
+		}
+	}
+	return nil
 }
 
 // clusterReason never takes away a PDB that the release has.

@@ -8,11 +8,12 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
-// ordinalIdiom finds the ways in which shell scripts take the number off the end of a pod's name.
+// ordinalIdiom finds the ways in which shell scripts take the number off the end of a pod's name, or test it.
 var ordinalIdiom = sync.OnceValue(func() *regexp.Regexp {
-	const name = `(?i:host_?name|pod_?name)`
+	const name = `(?i:host_?name|pod_?name|\bhost\b)`
 	return regexp.MustCompile(`\$\{\w*` + name + `\w*(##\*-|: ?\(?-1|//?\*-)[^}\n]*\}|` +
-		name + `[^\n]{0,40}(=~[^\n]{0,40}\(\[0-9\]\+\)|\| *(rev *\||(awk|cut) +-[Fd] ?['"]?-|(sed|grep) [^\n]{0,30}(\.\*-|\[\^-\]|\[0-9\])))`)
+		name + `[^\n]{0,40}(=~[^\n]{0,40}\(\[0-9\]\+\)|(=|\bin) +"?\*"?-[0-9]\b|` +
+		`\| *(rev *\||(awk|cut) +-[Fd] ?['"]?-|(sed|grep) [^\n]{0,30}(\.\*-|\[\^-\]|\[0-9\][^\n]{0,8}\$)))`)
 })
 
 // refuseOrdinalReaders finds a former StatefulSet whose pods work out their ordinal, in their own

@@ -27,7 +27,7 @@ func setPDBs(c *ruleContext) {
 	}
 	for _, w := range c.managed {
 		origin, asked := w.Settings.Origin("pdb")
-		switch external, deployer := externalPDB(c, w), c.release.DeployedBy(w); {
+		switch external, deployer := externalPDB(c, w), relabelledBy(c, w); {
 		case c.pdbs.covered[w]:
 		case w.Supports(inlinePDBField) && (asked && w.Kind.Replicated() || w.Kind.PerNode && w.Converted()):
 			setInlinePDB(c, w)
@@ -37,7 +37,7 @@ func setPDBs(c *ruleContext) {
 			if pdbSettings(w) != (valuesschema.PDB{}) {
 				c.report(finding.PDBElsewhere, w, "", external)
 			}
-		case deployer != nil && deployer.Kind() != "Rollout":
+		case deployer != nil:
 			c.decline(origin, deployer.String()+" runs the pods of "+w.String()+" under other labels", "remove it, and give those pods a PodDisruptionBudget in the chart")
 			continue
 		default:
@@ -62,6 +62,14 @@ func externalPDB(c *ruleContext, w *release.Workload) *release.Object {
 	return cmp.Or(c.pdbs.hooks[w], c.cluster.ExternalPDB(w))
 }
 
+// relabelledBy returns the Flagger Canary that runs the workload's pods under other labels, or nil.
+func relabelledBy(c *ruleContext, w *release.Workload) *release.Object {
+	if deployer := c.release.DeployedBy(w); deployer != nil && deployer.Kind() != "Rollout" {
+		return deployer
+	}
+	return nil
+}
+
 // controlledPods requires the controller's label, which keeps out Job and test pods: they would stop a PDB from syncing.
 func controlledPods(w *release.Workload) release.Requirement {
 	return release.Requirement{Key: w.RevisionLabel(), Operator: release.Exists}
@@ -75,6 +83,11 @@ func addPDB(c *ruleContext, w *release.Workload) {
 	}
 	setLimits(spec, w.Settings.PDB)
 	spec.Set("selector", exclusiveSelector(c, w, controlledPods(w)))
+	for _, external := range c.cluster.PDBs { // Helm refuses to overwrite one.
+		if external.Name() == w.Name() && external.Namespace() == c.cluster.NamespaceOf(w.Object) {
+			c.pdbs.names.Add(external.Object)
+		}
+	}
 	name := c.pdbs.names.Free(w.Name(), w.Namespace())
 	pdb := c.release.Add(w.Resource(), release.NewObject("policy/v1", "PodDisruptionBudget", name, w.Object).With("spec", spec))
 	c.pdbs.names.Add(pdb)

@@ -27,8 +27,9 @@ func refuseSingletons(c *ruleContext) {
 	}
 }
 
-var noLeaderElection = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)[\w-]*((disable|no|skip)[-_]leader[-_]?elect(ion)?(=true|=1| |$)|leader[-_]?elect(ion)?([-_.]enabled?)?[= ](false|0|off))`)
+// leaderElectionSwitch matches a flag or a variable, with any negation before or after it, and any value.
+var leaderElectionSwitch = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)[\w.-]*?((?:disable|no|skip)[-_.]?)?leader[-_.]?elect(?:ion)?(?:[-_.]?enabled?|([-_.]?disabled?))?(?:[= ]["']?(true|false|[01]|on|off)["']?)?(?:[\s;]|$)`)
 })
 
 // leaderElectionOff returns the argument or variable that says so, or "".
@@ -38,9 +39,10 @@ func leaderElectionOff(w *release.Workload) string {
 		for _, variable := range container.Get("env").Items() {
 			words = append(words, variable.Get("name").Text()+"="+variable.Get("value").Text())
 		}
-		for _, found := range noLeaderElection().FindAllString(strings.Join(words, " "), -1) {
-			if lower := strings.ToLower(found); !strings.Contains(lower, "disable") || !strings.HasSuffix(lower, "false") {
-				return strings.TrimSpace(found)
+		for _, match := range leaderElectionSwitch().FindAllStringSubmatch(strings.Join(words, " "), -1) {
+			negated, isFalse := match[1]+match[2] != "", slices.Contains([]string{"false", "0", "off"}, strings.ToLower(match[3]))
+			if negated != isFalse {
+				return strings.TrimSpace(match[0])
 			}
 		}
 	}

@@ -63,7 +63,13 @@ func boundTolerations(c *ruleContext, w *release.Workload) (changed bool) {
 		if i < 0 || tolerations.Items()[i].Get("tolerationSeconds").Exists() {
 			continue
 		}
+		bounded := slices.IndexFunc(tolerations.Items(), func(toleration *yamldoc.Node) bool {
+			return taint.ToleratedBy(toleration) && !isBlanket(toleration) && toleration.Get("tolerationSeconds").Exists()
+		})
 		switch first := tolerations.Items()[i]; {
+		case bounded >= 0:
+			items := tolerations.Clone().Items()
+			tolerations.Assign(slices.Concat(items[bounded:bounded+1], items[:bounded], items[bounded+1:]))
 		case !isBlanket(first) && first.Get("effect").Text() == taint.Effect:
 			first.Set("tolerationSeconds", deadNodeSeconds)
 		case isBlanket(first) && first.Get("effect").Text() == taint.Effect && !needsBlanketTolerations(c, w):
@@ -71,8 +77,8 @@ func boundTolerations(c *ruleContext, w *release.Workload) (changed bool) {
 			w.PodSpec().Prune("tolerations")
 			boundTolerations(c, w) // Another may have come first.
 		default: // The pod may need it for other taints.
-			bounded := yamldoc.NewMap().With("key", taint.Key).With("operator", "Exists").With("effect", taint.Effect).With("tolerationSeconds", deadNodeSeconds)
-			tolerations.Assign(append([]*yamldoc.Node{bounded}, tolerations.Clone().Items()...))
+			added := yamldoc.NewMap().With("key", taint.Key).With("operator", "Exists").With("effect", taint.Effect).With("tolerationSeconds", deadNodeSeconds)
+			tolerations.Assign(append([]*yamldoc.Node{added}, tolerations.Clone().Items()...))
 		}
 		changed = true
 	}

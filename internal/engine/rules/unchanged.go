@@ -24,6 +24,9 @@ func findUnchangedPods(c *ruleContext) {
 	}
 	for _, w := range c.managed {
 		for _, running := range stored[identity{w.String(), w.Name(), c.cluster.NamespaceOf(w.Resource())}] {
+			if w.Resource().Annotation(release.FilenameAnnotation) != "" { // which only Helm 4 adds
+				w.Resource().Node.RestoreBlockScalars(running.Resource().Node)
+			}
 			if running.Kind == w.Kind && differsOnlyInDefaults(c, w, running) {
 				c.unchanged[w] = running.Template()
 				if value := running.Labels()[release.WorkloadLabel]; value != "" {
@@ -79,7 +82,22 @@ func differsOnlyInDefaults(c *ruleContext, w, running *release.Workload) bool {
 		try(func(w *release.Workload) { boundTolerations(c, w) }, "spec", "tolerations")
 		try(func(w *release.Workload) { excludeVirtualNodes(w) }, "spec", "affinity", "nodeAffinity")
 	}
-	return trial.Template().Equal(running.Template())
+	return withoutEmptyFields(trial.Template().Clone()).Equal(withoutEmptyFields(running.Template().Clone()))
+}
+
+// withoutEmptyFields deletes the fields that the API server reads as absent. Other empty maps, such as emptyDir, mean something.
+func withoutEmptyFields(node *yamldoc.Node) *yamldoc.Node {
+	for _, child := range slices.Concat(node.Fields(), node.Items()) {
+		// In these, a null is an empty string.
+		isStringMap := slices.Contains([]string{"annotations", "labels", "matchLabels", "nodeSelector", "volumeAttributes"}, child.Key())
+		if !isStringMap {
+			withoutEmptyFields(child)
+		}
+		if child.Len() == 0 && (isStringMap || child.Key() == "resources" || child.Type() == yamldoc.List || !child.Exists()) {
+			node.Delete(child.Key())
+		}
+	}
+	return node
 }
 
 // keepUnchangedPods undoes what defaults have done to those pod templates, and says what has to wait.

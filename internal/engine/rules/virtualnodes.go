@@ -26,6 +26,22 @@ func avoidVirtualNodes(c *ruleContext) {
 	}
 }
 
+// needsVirtualNodes reports whether the pod's spec allows no other.
+func needsVirtualNodes(w *release.Workload) bool {
+	terms := w.PodSpec().Get("affinity", "nodeAffinity", release.RequiredTerms, "nodeSelectorTerms").Items()
+	for _, virtual := range virtualNodes {
+		demands := func(term *yamldoc.Node) bool {
+			return slices.ContainsFunc(release.LabelSelector(term).Requirements(), func(r release.Requirement) bool {
+				return r.Key == virtual.label && r.Operator == release.In && slices.Equal(r.Values, []string{virtual.value})
+			})
+		}
+		if w.PodSpec().Get("nodeSelector", virtual.label).Text() == virtual.value || len(terms) > 0 && !slices.ContainsFunc(terms, not(demands)) {
+			return true
+		}
+	}
+	return false
+}
+
 func excludeVirtualNodes(w *release.Workload) (changed bool) {
 	for _, virtual := range virtualNodes {
 		if !slices.ContainsFunc(w.PodSpec().Get("tolerations").Items(), func(toleration *yamldoc.Node) bool {

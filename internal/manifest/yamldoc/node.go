@@ -43,6 +43,7 @@ type Node struct {
 	edited   bool // the value differs from the source
 	respell  bool // the source has an anchor, alias or duplicate key, so it cannot be copied beside an edit
 	renamed  bool
+	block    byte // '|' or '>' for a block scalar
 }
 
 // span places an entry of a block collection in its document: from its key or

@@ -146,6 +146,7 @@ func (b *builder) fill(n *Node, raw *yaml.Node, depth int) {
 		n.typ, n.text = String, raw.Value
 	default:
 		n.typ, n.text = readScalar(raw)
+		n.block = blockIndicator(raw)
 	}
 }
 
