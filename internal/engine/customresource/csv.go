@@ -23,7 +23,7 @@ type csvDeployment struct {
 	list, entry, standIn *yamldoc.Node
 }
 
-func addcsvDeployments(r *release.Release, csv *release.Object) {
+func addCSVDeployments(r *release.Release, csv *release.Object) {
 	list := csv.Node.Get(parsePath(csvDeployments)...)
 	for _, entry := range list.Items() {
 		standIn := release.NewObject("apps/v1", release.Deployment.Name, entry.Get("name").Text(), csv)

@@ -37,7 +37,7 @@ func Find(r *release.Release, layers settings.Layers) (faults []finding.Finding)
 			continue
 		}
 		if o.Kind() == csvKind && o.Group() == csvGroup {
-			addcsvDeployments(r, o)
+			addCSVDeployments(r, o)
 		} else if paths, ok := pathsFor(o, layers); ok {
 			addCustomWorkload(r, o, paths)
 		}

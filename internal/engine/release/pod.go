@@ -32,12 +32,15 @@ func (w *Workload) NodeAccess() string {
 	switch pod := w.PodSpec(); {
 	case len(w.hostPathVolumes()) > 0:
 		return "mounts a hostPath"
-	case pod.Get("hostPID").IsTrue():
+	case pod.Get("hostPID").IsTrue() || pod.Get("hostIPC").IsTrue():
 		return "sees its node's processes"
 	case w.NeedsOwnNode():
 		return "listens on its node's address"
 	}
 	for _, container := range w.Containers() {
+		if container.Get("securityContext", "privileged").IsTrue() {
+			return "has a privileged container"
+		}
 		for _, variable := range container.Get("env").Items() {
 			if path := variable.Get("valueFrom", "fieldRef", "fieldPath").Text(); path == "spec.nodeName" || strings.HasPrefix(path, "status.hostIP") {
 				return "reads " + path

@@ -14,7 +14,7 @@ import (
 func refuseSingletons(c *ruleContext) {
 	for _, w := range filter(c.managed, func(w *release.Workload) bool { return wantedKind(w).PerNode && !w.Kind.PerNode }) {
 		switch most := c.release.MaxReplicas(w); {
-		case most == 0:
+		case most == 0 || hpaStandsBy(c, w):
 			c.report(finding.ScaledToZero, w, "spec.replicas")
 		case most > 1:
 		case w.RunsOnceReason != "":
@@ -25,6 +25,12 @@ func refuseSingletons(c *ruleContext) {
 			c.report(finding.RunsOnce, w, "kind", "has one replica and "+leaderElectionOff(w))
 		}
 	}
+}
+
+// hpaStandsBy reports whether a count of 0 has turned the workload's HPA off. KEDA would scale up from there.
+func hpaStandsBy(c *ruleContext, w *release.Workload) bool {
+	autoscaler := c.release.Autoscaler(w)
+	return autoscaler != nil && autoscaler.Kind() == "HorizontalPodAutoscaler" && w.Spec().Get("replicas").Text() == "0"
 }
 
 // leaderElectionSwitch matches a flag or a variable, with any negation before or after it, and any value.
