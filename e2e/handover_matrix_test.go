@@ -10,7 +10,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,11 +24,8 @@ var (
 	crashSeed = flag.Uint64("crash-seed", 1, "which cases those are")
 )
 
-// mostWrites is, for each command under test, a number of writes that it never reaches.
-var mostWrites = map[string]int{"upgrade": 26, "failure": 36, "rollback": 26}
-
-// allWrites holds, by setting and command, the number of writes of a run that was not killed.
-var allWrites sync.Map
+// crashCommands holds about as many writes as each command under test makes, for drawing a sample.
+var crashCommands = map[string]int{"upgrade": 20, "failure": 32, "rollback": 20}
 
 var recoveries = []string{"repeat", "reshape-rollback", "helm-rollback", "helm-upgrade", "helm-uninstall"}
 
@@ -57,37 +53,38 @@ type crash struct {
 	recovery string
 }
 
-// crashMatrix kills each command at each write under each setting. The recoveries take turns, so that each
-// meets every write and every setting.
-func crashMatrix() (matrix []crash) {
-	for _, command := range slices.Sorted(maps.Keys(mostWrites)) {
-		for write := mostWrites[command]; write > 0; write-- {
-			for i, setting := range crashSettings {
-				matrix = append(matrix, crash{setting, command, write, recoveries[(write+i)%len(recoveries)]})
-			}
-		}
-	}
-	return matrix
-}
-
-// TestCrashMatrix runs a sample of the matrix. For all of it:
+// TestCrashMatrix kills each command at each of its writes under each setting. The recoveries take turns, so
+// that each meets every write and every setting. By default it runs a sample; for all of it:
 //
 //	e2e/run -run CrashMatrix -crashes 0 -timeout 2h
 func TestCrashMatrix(t *testing.T) {
 	t.Parallel()
-	matrix := crashMatrix()
-	if *crashes > 0 {
-		rand.New(rand.NewPCG(*crashSeed, 0)).Shuffle(len(matrix), reflect.Swapper(matrix))
-		matrix = matrix[:min(*crashes, len(matrix))]
-	}
-	for _, c := range matrix {
-		t.Run(fmt.Sprintf("%s-%d-%s-%s-%d", c.command, c.write, c.recovery, c.helm, slices.Index(crashSettings, c.crashSetting)), func(t *testing.T) {
+	start := func(t *testing.T, command string, setting, write int) {
+		c := crash{crashSettings[setting], command, write, recoveries[(write+setting)%len(recoveries)]}
+		t.Run(fmt.Sprintf("%s setting %d write %d %s", command, setting, write, c.recovery), func(t *testing.T) {
 			t.Parallel()
-			if writes, known := allWrites.Load(crash{crashSetting: c.crashSetting, command: c.command}); known && c.write > writes.(int) {
-				t.Skip("the command makes fewer writes")
-			}
 			c.run(t)
 		})
+	}
+	commands, random := slices.Sorted(maps.Keys(crashCommands)), rand.New(rand.NewPCG(*crashSeed, 0))
+	for i := range *crashes {
+		command := commands[i%len(commands)]
+		start(t, command, random.IntN(len(crashSettings)), 1+random.IntN(crashCommands[command]))
+	}
+	if *crashes > 0 {
+		return
+	}
+	for _, command := range commands {
+		for setting := range crashSettings {
+			t.Run(fmt.Sprint(command, setting), func(t *testing.T) {
+				t.Parallel()
+				writes := 0
+				t.Run("no kill", func(t *testing.T) { writes = crash{crashSetting: crashSettings[setting], command: command}.run(t) })
+				for write := range writes {
+					start(t, command, setting, write+1)
+				}
+			})
+		}
 	}
 }
 
@@ -150,20 +147,19 @@ func (r *crashRun) upgradeTo(kind string) []string {
 	return r.upgrade("kind="+kind, "config."+kind+"=set")
 }
 
-func (c crash) run(t *testing.T) {
+// run returns the number of writes that the command made.
+func (c crash) run(t *testing.T) int {
 	r := c.prepare(t)
 	helm := r.switching.helm
 	result, writes := r.Proxy().Run(helm.Command, func(writes []string) bool { return len(writes) == c.write }, r.args...)
 	t.Logf("%d writes: %s\n%s", len(writes), strings.Join(writes, ", "), result)
 	r.expectEarlierRevisions()
-	if result.ExitCode >= 0 && c.command != "failure" { // How far that one gets depends on the machine's load.
-		allWrites.Store(crash{crashSetting: c.crashSetting, command: c.command}, len(writes))
-	} else if result.ExitCode < 0 && c.write == mostWrites[c.command] {
-		t.Fatal("the matrix leaves out the last writes")
+	if result.ExitCode >= 0 && (result.ExitCode == 0) == (c.command == "failure") {
+		t.Fatal("that is the wrong exit status")
 	}
 	if result.ExitCode >= 0 || !slices.ContainsFunc(r.history(), func(revision *storage.Record) bool { return len(kindsIn(revision)) > 1 }) {
 		r.expectEnd(r.to) // It had finished.
-		return
+		return len(writes)
 	}
 
 	switch c.recovery {
@@ -183,6 +179,7 @@ func (c crash) run(t *testing.T) {
 		r.expectFloor(r.traffic.SoFar())
 		r.uninstall()
 	}
+	return len(writes)
 }
 
 // stepIn runs plain Helm commands. Each is refused and changes nothing, or ends with one whole workload.

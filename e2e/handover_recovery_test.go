@@ -47,7 +47,18 @@ func TestPlainHelmAfterAKillRestoresAnAutoscaledWorkload(t *testing.T) {
 	})
 }
 
-// Helm's own revision of a handover is the only one that plain Helm can restore with both workloads.
+func TestPlainRollbackToTheDeployedOverlapIsRefused(t *testing.T) {
+	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
+		s := installSwitching(t, version, 2, 2, "replicas=2", "autoscaled=true", "hostPort=true")
+		s.killAfter(slices.Repeat(firstRetirement, 2), s.upgrade("kind=DaemonSet")...)
+		s.helm.MustFail("roll back to revision 1", "rollback", "web", "2")
+		// That has left a failed revision above the lock.
+		s.helm.Must(s.upgrade()[1:]...)
+		s.expect("Deployment", 2, 0)
+	})
+}
+
+// Plain Helm can restore both workloads only from the revision of a Helm that was killed.
 func TestRollbackSettlesAnOverlapThatPlainHelmRestored(t *testing.T) {
 	t.Parallel()
 	s := installSwitching(t, harness.Helm3, 2, 2, "replicas=2", "autoscaled=true")

@@ -45,8 +45,8 @@ type pacer struct {
 	// scheduled once all those places are taken.
 	vacated    map[string]time.Time
 	replacedAt int
-	// mostAvailable is the best that the new workload has done. A pod that comes and goes is no progress.
-	mostAvailable int
+	// furthest is the highest sum of scheduled and available new pods so far.
+	furthest int
 }
 
 // maxUnavailable is how many pods may be missing from a workload of that size: at least one, and never all of several.
@@ -107,6 +107,16 @@ func (p *pacer) next(v view, now time.Time) step {
 	}
 	p.replacedAt = scheduled + vacancies + len(victims)
 	return step{blocked: true, retire: victims, waitsFor: "new pods to replace the retired ones"}
+}
+
+// progresses reports whether more new pods are scheduled or available than ever, so a pod that comes and
+// goes does not count, or an old one is still within its grace period.
+func (p *pacer) progresses(v view, now time.Time) bool {
+	before := p.furthest
+	p.furthest = max(before, count(v.newPods, isScheduled)+v.available())
+	return p.furthest > before || slices.ContainsFunc(v.leaving, func(pod *corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil && pod.DeletionTimestamp.After(now)
+	})
 }
 
 // vacancies counts the places of retired pods that the scheduler can still be expected to fill.

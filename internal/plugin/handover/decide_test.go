@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -159,6 +160,31 @@ func TestSparePodsStillRetireOneAtATime(t *testing.T) {
 	} {
 		if got := outcome(p.next(viewOf(moment.old, moment.new), start.Add(moment.after))); got != moment.want {
 			t.Fatalf("moment %d: got %q, want %q", i, got, moment.want)
+		}
+	}
+}
+
+func TestProgress(t *testing.T) {
+	p, now := pacerFor(2), time.Now()
+	for i, moment := range []struct {
+		new   string
+		grace time.Duration
+		want  bool
+	}{
+		{"DaemonSet ports@a ports@b", 0, false},
+		{"DaemonSet ports@a ports@b", time.Minute, true},
+		{"DaemonSet ports@a ports@b", -time.Minute, false},
+		{"DaemonSet starting@a ports@b", 0, true},
+		{"DaemonSet ready@a ports@b", 0, true},
+		{"DaemonSet starting@a ports@b", 0, false},
+		{"DaemonSet ready@a ports@b", 0, false},
+	} {
+		v := viewOf("Deployment ready@b", moment.new)
+		if moment.grace != 0 {
+			v.leaving = []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{Time: now.Add(moment.grace)}}}}
+		}
+		if got := p.progresses(v, now); got != moment.want {
+			t.Errorf("moment %d: got %t", i, got)
 		}
 	}
 }

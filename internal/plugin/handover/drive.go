@@ -83,7 +83,7 @@ func (d *driver) nextViews(ctx context.Context, helm *helmRun) ([]view, error) {
 }
 
 func (d *driver) awaitNewPods(ctx context.Context, helm *helmRun) error {
-	for applied := false; ; {
+	for applied, sealed := false, false; ; {
 		views, err := d.nextViews(ctx, helm)
 		if err != nil {
 			return err
@@ -97,6 +97,12 @@ func (d *driver) awaitNewPods(ctx context.Context, helm *helmRun) error {
 		}
 		if applied || helm.ended() { // Like Helm's own, --timeout leaves out the hooks that come first.
 			d.deadline.start(time.Now())
+		}
+		if applied && !sealed && helm.ended() && helm.err == nil && len(views) > 0 {
+			sealed = true
+			if err := d.seal(ctx); err != nil {
+				return err
+			}
 		}
 		timedOut := d.deadline.passed(time.Now())
 		if applied {
@@ -192,8 +198,7 @@ func (d *driver) advance(ctx context.Context, views []view, last bool) (bool, er
 				return false, err
 			}
 		}
-		if v.available() > p.mostAvailable {
-			p.mostAvailable = v.available()
+		if p.progresses(v, time.Now()) {
 			d.deadline.progressed(time.Now())
 		}
 		status[i] = fmt.Sprintf("%s: old %d ready, new %d of %d ready", p.pair, v.oldReady(), v.available(), p.wanted(v))

@@ -37,7 +37,7 @@ func (r revision) marked() []*release.Workload {
 func (r revision) mark() (newest mark, found bool) {
 	if header, _ := cutLockHeader(r.Manifest); header != "" {
 		m, _ := markOf(release.ReadStored([]byte(header), r.namespace).Regular()[0])
-		return m, m.Lock == r.Revision // A refused `helm rollback` to a lock stores a copy of it.
+		return m, r.Revision == m.Lock || r.Revision == m.Revision // A refused `helm rollback` stores a copy.
 	}
 	for _, w := range r.marked() {
 		if m, _ := markOf(w.Object); m.Revision > newest.Revision {
@@ -48,8 +48,8 @@ func (r revision) mark() (newest mark, found bool) {
 }
 
 func (r revision) isLock() bool {
-	_, found := r.mark()
-	return found && strings.HasPrefix(r.Manifest, lockComment)
+	m, _ := r.mark()
+	return m.Lock == r.Revision && strings.HasPrefix(r.Manifest, lockComment)
 }
 
 // temporary reports whether the revision is part of a handover, and must not outlast it.

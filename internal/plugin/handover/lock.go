@@ -73,7 +73,11 @@ func (l *lock) hold(ctx context.Context, record *storage.Record, write func(cont
 
 // edit changes the record that is held.
 func (l *lock) edit(ctx context.Context, edit func(*storage.Record)) error {
-	return l.hold(ctx, l.record, func(ctx context.Context, record *storage.Record) error {
+	held := l.held()
+	if held == nil {
+		return errOvertaken
+	}
+	return l.hold(ctx, held, func(ctx context.Context, record *storage.Record) error {
 		edit(record)
 		return l.store.Update(ctx, record)
 	})

@@ -19,7 +19,7 @@ const (
 	lockHeader  = lockComment + `apiVersion: apps/v1
 kind: %s
 metadata:
-  name: revision %d is an unfinished handover, which started from revision %d
+  name: revision %d is an unfinished handover, so roll back to revision %d
   annotations: {%s: %q}
 `
 	separator = "---\n"
@@ -61,7 +61,29 @@ func lockManifest(m mark, objects []*release.Object) string {
 			}
 		}
 	}
-	return fmt.Sprintf(lockHeader, kind, m.Lock, m.Origin, markAnnotation, m) + text.String()
+	return m.header(kind, m.Lock) + text.String()
+}
+
+func (m mark) header(kind string, revision int) string {
+	return fmt.Sprintf(lockHeader, kind, revision, m.Origin, markAnnotation, m)
+}
+
+// seal gives the overlap a lock's header and replica counts, once Helm has finished with it. It is then the
+// deployed revision, which is where people roll back to when they find a pending one.
+func (d *driver) seal(ctx context.Context) error {
+	record, err := d.Store.Get(ctx, d.Name, d.plan.mark.Revision)
+	if err != nil {
+		return err
+	}
+	manifest := revision{record, d.Namespace}.manifest()
+	objects := overlap.Index(manifest)
+	for _, p := range d.plan.pairs {
+		if old := objects[overlap.IDOf(p.Old.Object)]; old != nil && !p.Old.Kind.PerNode {
+			old.Spec().Set("replicas", p.live.Spec.Replicas)
+		}
+	}
+	record.Manifest = d.plan.mark.header(d.plan.pairs[0].Old.Kind.Name, record.Revision) + separator + string(manifest.Bytes(0))
+	return d.Store.Update(ctx, record)
 }
 
 // newLock has the origin's chart and values, so that the next command gets the values that the first did.
