@@ -79,6 +79,7 @@ func TestDefaultsComeWithTheNextRealChange(t *testing.T) {
 		if terms := placed.Spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution; terms[0].Weight != 70 {
 			t.Errorf("the terms are %v", terms)
 		}
+		expectText(t, helm.Run("reshape", "upgrade", "web", chart, "--set=replicas=3,image=web:2").Stderr, "!helm-reshape")
 		helm.Must("reshape", "upgrade", "web", chart, "--set=replicas=1,image=web:2")
 		if pod := ns.AwaitRollout("Deployment", "web", 1)[0]; pod.Labels["pod-template-hash"] != placed.Labels["pod-template-hash"] {
 			t.Errorf("%s is of a new revision", pod.Name)

@@ -46,7 +46,7 @@ func TestPluginAddsNoBudgetBesideOneInTheCluster(t *testing.T) {
 			}
 		}
 		ns.Kubectl().Must("create", "pdb", "platform", "--selector", "app=web", "--max-unavailable", "1")
-		if expectText(t, installWeb(t, helm, chart), "PodDisruptionBudget/platform", "own is removed"); budgetNames(ns) != "other platform" {
+		if expectText(t, installWeb(t, helm, chart), "PodDisruptionBudget/platform", "is removed"); budgetNames(ns) != "other platform" {
 			t.Fatalf("the budgets are %q", budgetNames(ns))
 		}
 		expectText(t, installWeb(t, helm, chart, "--set=reshape.pdb.maxUnavailable=2"), "warning", "PodDisruptionBudget/platform")

@@ -67,9 +67,15 @@ type Declaration struct {
 // WorkloadPath stands in a remedy for the settings of the workload concerned.
 const WorkloadPath = "reshape.workloads.NAME"
 
-// PathOf returns the settings of a workload, as --set takes them.
-func PathOf(workload string) string {
-	return "reshape.workloads." + strings.ReplaceAll(workload, ".", `\.`)
+// PathOf returns the settings of a workload, as --set takes them from a shell.
+func PathOf(workload string) string { return "reshape.workloads." + SetKey(workload) }
+
+// SetKey escapes the dots in one key of a --set path, and keeps a shell from dropping the escapes.
+func SetKey(key string) string {
+	if !strings.Contains(key, ".") {
+		return key
+	}
+	return "'" + strings.ReplaceAll(key, ".", `\.`) + "'"
 }
 
 // New makes a finding. workload names the entry under reshape.workloads that its remedy speaks of.

@@ -60,13 +60,13 @@ var (
 		ID: "operator-feature", Severity: Error,
 		Doc:     "An operator that lacks the feature stops managing the resource.",
 		Message: "its operator builds a %s only with %s",
-		Remedy:  "turn that on, and add operator-feature to " + WorkloadPath + ".allow",
+		Remedy:  "turn that on, and set " + WorkloadPath + ".allow={operator-feature}",
 	})
 	KindImmutable = risks.declare(Declaration{
 		ID: "kind-immutable", Severity: Error,
 		Doc:     "The operator rejects a new kind for a resource that runs, or leaves the old workload running.",
 		Message: "runs as a %s, which its operator cannot change without `kubectl delete %s %s -n %s`",
-		Remedy:  "run that, which stops its pods, and upgrade again; or if your operator can, add kind-immutable to " + WorkloadPath + ".allow",
+		Remedy:  "run that, which stops its pods, and upgrade again; or if your operator can, set " + WorkloadPath + ".allow={kind-immutable}",
 	})
 	NodesUncovered = risks.declare(Declaration{
 		ID: "nodes-uncovered", Severity: Error,

@@ -8,7 +8,6 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
-	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmvalues"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
@@ -22,7 +21,7 @@ type rendering struct {
 	values  settings.Values
 	// reshaped is the last result of postRender, and nil after a failure.
 	reshaped []byte
-	findings finding.List
+	result   rules.Result
 }
 
 // withChart reads the chart and the values that the arguments name, then calls run.
@@ -49,8 +48,8 @@ func withChart(run func(context.Context, *rendering) error) func(context.Context
 		if err := r.readValues(ctx); err != nil {
 			return err
 		}
-		if err = run(ctx, r); err == nil && !in.args.DryRun() {
-			summarize(in.stderr, r.findings)
+		if err = run(ctx, r); err == nil && r.reshaped != nil && !in.args.DryRun() {
+			summarize(in.stderr, r.result)
 		}
 		return err
 	}
@@ -111,7 +110,7 @@ func (r *rendering) postRender(manifests []byte) ([]byte, error) {
 	if err := result.Findings.Err(); err != nil {
 		return nil, err
 	}
-	r.findings = result.Findings
+	r.result = result
 	r.warn(append(result.Findings, unreadSettings(r.values.Tree, manifests)...))
 	if r.reshaped = result.Release.Bytes(0); r.args.Command == "upgrade" {
 		r.reshaped, err = r.prepareUpgrade(r.ctx, r.reshaped)

@@ -5,32 +5,56 @@ import (
 	"io"
 	"slices"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
-// summarize says in a few lines what the rules changed, left out and put off.
-func summarize(out io.Writer, findings finding.List) {
+// summarize says in a few lines what the rules changed, left out and put off. It leaves out the objects that already ran as they do now.
+func summarize(out io.Writer, result rules.Result) {
 	var statements []string
-	objects := map[string][]string{}
-	for _, f := range slices.Concat(findings.Of(finding.Change), findings.Of(finding.Note)) {
-		statement := f.ID
-		if f.Severity == finding.Note {
-			statement = f.Message
+	objects, same := map[string][]string{}, unchangedObjects(result)
+	for _, f := range slices.Concat(result.Findings.Of(finding.Change), result.Findings.Of(finding.Note)) {
+		statement := f.Message
+		if f.Severity == finding.Change {
+			statement = "is reshaped [" + f.ID + "]"
+		}
+		// field-converted says no more than converted.
+		if f.Severity == finding.Change && same[f.Object] || f.ID == finding.FieldConverted.ID {
+			continue
 		}
 		if objects[statement] == nil {
 			statements = append(statements, statement)
 		}
 		objects[statement] = append(objects[statement], f.Object)
 	}
-	delete(objects, finding.FieldConverted.ID) // which says no more than converted
-	if len(objects) == 0 {
-		return
+	if len(statements) > 0 {
+		fmt.Fprintln(out, "helm-reshape (`helm reshape explain` says more):")
 	}
-	fmt.Fprintln(out, "helm-reshape (`helm reshape explain` says more):")
 	for _, statement := range statements {
-		if names := objects[statement]; names != nil {
-			fmt.Fprintln(out, finding.Printable("  "+spelling.List(names)+": "+statement))
+		subject := spelling.List(objects[statement])
+		if len(slices.Compact(objects[statement])) > 1 {
+			subject = "each of " + subject
 		}
+		fmt.Fprintln(out, finding.Printable("  "+subject+" "+statement))
 	}
+}
+
+func unchangedObjects(result rules.Result) map[string]bool {
+	same := map[string]bool{}
+	if len(result.Cluster.Stored) == 0 {
+		return same
+	}
+	stored := release.ByName(result.Cluster.Stored[0].Parsed())
+	for _, f := range result.Findings {
+		same[f.Object] = true // One that is removed is in neither.
+	}
+	for _, o := range result.Cluster.Stored[0].Parsed() {
+		same[o.String()] = false
+	}
+	for _, o := range result.Release.Parsed() {
+		same[o.String()] = o.Hook != "" || slices.ContainsFunc(stored.All(o.Name(), o.Namespace()), func(old *release.Object) bool { return old.Node.Equal(o.Detached().Node) })
+	}
+	return same
 }

@@ -34,6 +34,13 @@ func (w *Workload) Recreates() bool {
 	return w.Strategy().Get("type").Text() == Deployment.OtherStrategy
 }
 
+// StopsAllAtOnce reports whether an upgrade of a Deployment that can have several pods may leave it none.
+func (r *Release) StopsAllAtOnce(w *Workload) bool {
+	unavailable, _ := w.RollingUpdateField("maxUnavailable")
+	pods := max(2, r.MinReplicas(w))
+	return w.Recreates() || w.Kind.SurgesByDefault && unavailable.RoundDown(pods) >= pods
+}
+
 // WaitsForSurge reports whether an upgrade stops no old pod until a new one is ready.
 func (r *Release) WaitsForSurge(w *Workload) bool {
 	if !w.Surges() || w.Kind.PerNode {

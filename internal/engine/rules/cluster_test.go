@@ -264,3 +264,33 @@ func TestAFormerDaemonSetsReplicasFitTheCluster(t *testing.T) {
 	output, _ = reshape(t, agent, cluster, convert)
 	expect(t, output, "replicas: 2")
 }
+
+func TestARunningBudgetNeverGoesUnsaid(t *testing.T) {
+	reshaped, _ := reshape(t, web, nil)
+	output, _ := reshape(t, edited(web, "  replicas: 3\n", ""), running(reshaped))
+	expect(t, output, "kind: PodDisruptionBudget")
+
+	_, findings := reshape(t, edited(web, "replicas: 3", "replicas: 1"), running(reshaped))
+	expect(t, messages(findings), "the one that it has is removed")
+	_, findings = reshape(t, web+"---"+edited(web, "name: web}", "name: worker}", "{app: web}", "{app: web, role: worker}"), running(reshaped))
+	expect(t, messages(findings), "the one that it has is removed")
+}
+
+func TestVolumesThatMayNotMoveGetNoBudgetOnSharedNodes(t *testing.T) {
+	db := edited(web, "kind: Deployment", "kind: StatefulSet") + "  volumeClaimTemplates: [{metadata: {name: data}}]\n"
+	cluster := running()
+	for _, want := range []string{"!kind: PodDisruptionBudget", "!kind: PodDisruptionBudget", "kind: PodDisruptionBudget"} {
+		cluster.Nodes = append(cluster.Nodes, &release.Node{Labels: map[string]string{"tier": "front"}})
+		output, _ := reshape(t, db, cluster)
+		expect(t, output, want)
+	}
+}
+
+func TestNoDaemonSetOnAClusterOfVirtualNodes(t *testing.T) {
+	const key = "eks.amazonaws.com/compute-type"
+	cluster := running(web)
+	cluster.Nodes = []*release.Node{{Labels: map[string]string{"tier": "front", key: "fargate"}, Taints: []release.Taint{{Key: key, Value: "fargate", Effect: "NoSchedule"}}}}
+	expect(t, messages(run(web, cluster, "reshape.kind=DaemonSet").Findings), "would have no pods")
+	cluster.Nodes = append(cluster.Nodes, &release.Node{Labels: map[string]string{"tier": "front"}})
+	reshape(t, web, cluster, "reshape.kind=DaemonSet")
+}

@@ -17,7 +17,9 @@ func addDefaults(c *ruleContext) {
 		cannotMove := cannotMoveReason(c, w, excluded[w])
 		var noPDB, noAntiAffinity string
 		if lacksPDB(c, w) {
-			noPDB = addDefaultPDB(c, w, cannotMove)
+			if noPDB = addDefaultPDB(c, w, cannotMove); noPDB != "" && hasStoredPDB(c, w) {
+				noPDB += "; the one that it has is removed"
+			}
 		}
 		if lacksPlacement(c, w) {
 			if noAntiAffinity = cmp.Or(cannotMove, harmfulRestartReason(c, w)); noAntiAffinity == "" {
@@ -55,6 +57,9 @@ func lacksPlacement(c *ruleContext, w *release.Workload) bool {
 
 // addDefaultPDB returns why it added none, or "".
 func addDefaultPDB(c *ruleContext, w *release.Workload, cannotMove string) (reason string) {
+	if c.release.MaxReplicas(w) == 1 && !w.Spec().Get("replicas").Exists() && hasStoredPDB(c, w) {
+		cannotMove = "" // Something outside the release may have scaled it.
+	}
 	if reason := cmp.Or(externalReason(c, w), cannotMove, blockedDrainReason(c, w), clusterReason(c, w)); reason != "" {
 		return reason
 	}
@@ -69,6 +74,9 @@ func addDefaultPDB(c *ruleContext, w *release.Workload, cannotMove string) (reas
 	if needsLabel && w.Labels()[release.WorkloadLabel] == "" {
 		if reason := harmfulRestartReason(c, w); reason != "" {
 			return "its pods would need a new label, and " + reason
+		}
+		if c.unchanged[w] != nil && hasStoredPDB(c, w) {
+			return "its pods need a new label to tell them from another workload's, which waits for their next change"
 		}
 		if c.unchanged[w] != nil {
 			c.report(finding.DefaultPutOff, w, "", "a PodDisruptionBudget")
@@ -122,20 +130,27 @@ func blockedDrainReason(c *ruleContext, w *release.Workload) string {
 		return s.MayStallDrain(w, c.release.MaxReplicas(w), 1) || s.Hard() && selectsOthers(c, s.Selector().In(w.Namespace()), w)
 	}
 	switch {
-	case w.Recreates() && w.HasReadinessProbe():
-		return "with Recreate and a readiness probe, only a leader may ever be ready"
+	case c.release.StopsAllAtOnce(w) && w.HasReadinessProbe():
+		return "with a readiness probe and a rollout that stops all pods, only a leader may ever be ready"
+	case w.Spec().Get("volumeClaimTemplates").Len() > 0 && !w.ExcludesItself() && !hasStoredPDB(c, w) && sharesNodes(c, w):
+		return "its pods have to share nodes, and their volumes may not move"
 	case !w.ExcludesItself() && slices.ContainsFunc(w.Spreads(), stalls):
 		return "its hard spread could keep replacements Pending during a drain"
 	}
 	return ""
 }
 
+func sharesNodes(c *ruleContext, w *release.Workload) bool {
+	nodes := len(c.cluster.EligibleNodes(w))
+	return nodes > 1 && c.release.MinReplicas(w) > nodes
+}
+
 // harmfulRestartReason says why an edit to the pod template would cost more than it gains, or returns "".
 func harmfulRestartReason(c *ruleContext, w *release.Workload) string {
 	switch {
 	case w.Converted(): // Its pods are new anyway.
-	case w.Recreates():
-		return "Recreate would stop all of its pods to apply it"
+	case c.release.StopsAllAtOnce(w):
+		return "its rollout would stop all of its pods to apply it"
 	case w.Kind.HasOrdinals && w.Spec().Get("volumeClaimTemplates").Len() == 0 && len(c.release.SharedVolumes(w)) == 0:
 		return "it has no PVC, so a restart could lose its data"
 	}
@@ -143,14 +158,10 @@ func harmfulRestartReason(c *ruleContext, w *release.Workload) string {
 }
 
 func externalReason(c *ruleContext, w *release.Workload) string {
-	switch external := c.cluster.ExternalPDB(w); {
-	case external == nil:
-		return ""
-	case hasStoredPDB(c, w):
-		return external.String() + " now covers it from outside the release, and a pod under two cannot be evicted; the release's own is removed"
-	default:
-		return external.String() + " covers it from outside the release"
+	if external := c.cluster.ExternalPDB(w); external != nil {
+		return external.String() + " covers it from outside the release, and a pod under two cannot be evicted"
 	}
+	return ""
 }
 
 // narrowerExternalPDB returns one from outside the release whose pods have all of the workload's selector labels, as a canary's do.

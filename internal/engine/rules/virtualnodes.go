@@ -8,11 +8,13 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
-// virtualNodes stand for a service that runs single pods, and no DaemonSet's. Their taint keeps most pods off.
-var virtualNodes = []struct {
+// A virtualNode stands for a service that runs single pods, and no DaemonSet's. Its taint keeps most pods off.
+type virtualNode struct {
 	taint        release.Taint
 	label, value string
-}{
+}
+
+var virtualNodes = []virtualNode{
 	{release.Taint{Key: "eks.amazonaws.com/compute-type", Value: "fargate", Effect: "NoSchedule"}, "eks.amazonaws.com/compute-type", "fargate"},
 	{release.Taint{Key: "virtual-kubelet.io/provider", Effect: "NoSchedule"}, "type", "virtual-kubelet"},
 }
@@ -23,7 +25,18 @@ func avoidVirtualNodes(c *ruleContext) {
 		if w.Converted() && w.Kind.PerNode && w.Supports(w.PodField("spec", "affinity")) && excludeVirtualNodes(w) {
 			c.report(finding.VirtualNodesAvoided, w, w.PodField("spec", "affinity"))
 		}
+		if origin, asked := w.Settings.Origin("kind"); asked && w.Converted() && w.Kind.PerNode && lostAllNodes(c, w) {
+			c.fault(origin, w.String()+" would have no pods, as no node takes them", "keep its kind, or give it tolerations and a node selector that fit a node")
+		}
 	}
+}
+
+// lostAllNodes reports whether a new DaemonSet fits no node of a cluster in which its old pods may run on virtual ones.
+func lostAllNodes(c *ruleContext, w *release.Workload) bool {
+	return len(c.cluster.Stored) > 0 && len(c.cluster.Nodes) > 0 && c.cluster.Running(w, w.Kind) == nil && len(c.cluster.EligibleNodes(w)) == 0 &&
+		slices.ContainsFunc(c.cluster.Nodes, func(n *release.Node) bool {
+			return slices.ContainsFunc(virtualNodes, func(virtual virtualNode) bool { return n.Labels[virtual.label] == virtual.value })
+		})
 }
 
 // needsVirtualNodes reports whether the pod's spec allows no other.

@@ -33,7 +33,9 @@ func checkCapacity(c *checker) {
 		}
 		text := fmt.Sprintf("%s keeps %s apart: %s", g.String(), whose, cluster.shortfall(g.TopologyKey, g.need))
 		i := about(finding.NoRoom, members[0], g.field(members[0]), text)
-		i.concerned = members
+		if i.concerned = members; members[0].Kind.PerNode {
+			i.Remedy = "give the pods other ports or labels, or nodes of their own"
+		}
 		c.report(i)
 		for _, w := range g.mutual {
 			reported[w] = true

@@ -58,7 +58,7 @@ func (c *checker) staysTogether(w *release.Workload) bool {
 // drainDependency names what the release does not show, where a drain has to wait for a replacement to be ready.
 func (c *checker) drainDependency(w *release.Workload, evictions int) Outcome {
 	switch volume := c.release.SingleNodeVolume(w); {
-	case w.Recreates() && w.HasReadinessProbe() && c.pods(w) > 1:
+	case c.release.StopsAllAtOnce(w) && w.HasReadinessProbe() && c.pods(w) > 1:
 		return Outcome{DependsOn: "whether the standbys of " + w.String() + " turn ready"}
 	case c.pods(w) <= evictions || w.ExcludesItself():
 		return passes

@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
@@ -43,7 +42,7 @@ func checkJobEndpoints(c *checker) {
 			found := about(finding.JobEndpoint, job, job.PodField("metadata", "labels"), service)
 			if job.Hook == "" {
 				found.Remedy = fmt.Sprintf("set %s.podTemplate.metadata.labels.%s=null, and first delete a Job that exists, as it cannot change",
-					finding.PathOf(job.String()), strings.ReplaceAll(scope.Requirements()[0].Key, ".", `\.`))
+					finding.PathOf(job.String()), finding.SetKey(scope.Requirements()[0].Key))
 			}
 			c.report(found)
 		}
