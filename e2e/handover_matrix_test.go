@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -31,7 +32,7 @@ var recoveries = []string{"repeat", "reshape-rollback", "helm-rollback", "helm-u
 
 // crashSetting is a release and its flags.
 type crashSetting struct {
-	helm                                     harness.HelmVersion
+	version                                  harness.HelmVersion
 	hostPort, autoscaled, wait, shortHistory bool
 }
 
@@ -106,19 +107,19 @@ func (c crash) prepare(t *testing.T) *crashRun {
 	if c.autoscaled {
 		settings, pods = append(settings, "autoscaled=true", "replicas=2"), 2
 	}
-	r.switching = installSwitching(t, c.helm, 3, pods, append(settings, "config.Deployment=set")...)
+	r.switching = installSwitching(t, c.version, 3, pods, append(settings, "config.Deployment=set")...)
 	if r.base = settings; c.autoscaled {
 		r.scale(3)
 	}
 	if c.shortHistory {
-		r.switching.helm.Command = r.switching.helm.WithEnv("HELM_MAX_HISTORY=2")
+		r.helm.Command = r.helm.WithEnv("HELM_MAX_HISTORY=2")
 	}
 	r.args = r.upgradeTo("DaemonSet")
 	switch c.command {
 	case "failure":
 		r.args, r.to = append(r.args, "--set=neverReady=true", "--timeout=5s"), "Deployment"
 	case "rollback":
-		r.switching.helm.Must(append(r.args, "--no-handover")...)
+		r.helm.Must(append(r.args, "--no-handover")...)
 		harness.Await(t, "the Deployment's pods to go", func() error {
 			if pods := r.Pods("pod-template-hash"); len(pods) > 0 {
 				return fmt.Errorf("%s is left", pods[0].Name)
@@ -150,7 +151,7 @@ func (r *crashRun) upgradeTo(kind string) []string {
 // run returns the number of writes that the command made.
 func (c crash) run(t *testing.T) int {
 	r := c.prepare(t)
-	helm := r.switching.helm
+	helm := r.helm
 	result, writes := r.Proxy().Run(helm.Command, func(writes []string) bool { return len(writes) == c.write }, r.args...)
 	t.Logf("%d writes: %s\n%s", len(writes), strings.Join(writes, ", "), result)
 	r.expectEarlierRevisions()
@@ -186,15 +187,15 @@ func (c crash) run(t *testing.T) int {
 func (r *crashRun) stepIn(commands ...[]string) {
 	r.t.Helper()
 	r.expectFloor(r.traffic.SoFar())
-	helm, succeeded := r.switching.helm, false
+	helm, succeeded := r.helm, false
 	for _, command := range commands {
-		before := r.objects()
+		before := r.snapshot()
 		result := helm.Run(command...)
 		r.t.Logf("helm %s: %s", command[0], result)
 		if result.ExitCode == 0 {
 			succeeded = true
 			r.expectWhole()
-		} else if after := r.objects(); !succeeded && !maps.Equal(before, after) { // After one, an autoscaler may be at work.
+		} else if after := r.snapshot(); after != before {
 			r.t.Fatalf("the refused command changed\n%v\nto\n%v", before, after)
 		}
 		r.expectEarlierRevisions()
@@ -211,6 +212,15 @@ func (r *crashRun) stepIn(commands ...[]string) {
 	helm.Must(r.upgradeTo(kinds[0])...)
 	r.expectOnly(kinds[0])
 	r.expectSettled()
+}
+
+// snapshot returns the live objects, less the count that an autoscaler may change at any time.
+func (r *crashRun) snapshot() string {
+	objects := fmt.Sprint(r.objects())
+	if r.autoscaled {
+		return regexp.MustCompile(`"replicas":\d+`).ReplaceAllString(objects, "")
+	}
+	return objects
 }
 
 // expectWhole waits for one workload with all the pods that its manifest asks for.

@@ -271,8 +271,9 @@ func TestKillLeavesNoTemporaryFolder(t *testing.T) {
 	}
 	proxy.Run(s.helm.WithEnv("TMPDIR="+temporary), func([]string) bool { return true }, s.upgrade("kind=DaemonSet")...)
 	harness.Await(t, "the folders to go", func() error {
-		if left, err := os.ReadDir(temporary); err != nil || len(left) > 0 || made == 0 {
-			return fmt.Errorf("of %d, %v are left (%w)", made, left, err)
+		left, err := os.ReadDir(temporary)
+		if s.must(err); len(left) > 0 || made == 0 {
+			return fmt.Errorf("of %d, %v are left", made, left)
 		}
 		return nil
 	})

@@ -82,14 +82,14 @@ func (p *pacer) next(v view, now time.Time) step {
 	stuck := slices.DeleteFunc(slices.Clone(v.newPods), func(pod *corev1.Pod) bool { return unschedulable(pod) == "" })
 	overQuota := len(v.newPods) < v.new.size() && strings.Contains(v.rejection, "exceeded quota")
 	starting := scheduled - v.available()
-	budget := p.maxUnavailable(min(p.mark.Serving, p.wanted(v))) - starting - vacancies
+	mayRetire := p.maxUnavailable(min(p.mark.Serving, p.wanted(v))) - starting - vacancies
 	switch {
 	// Until one new pod has shown that it works, no old pod makes way for a second.
-	case scheduled+len(stuck) < len(v.newPods) || starting > 0 && (v.available() == 0 || budget <= 0 || len(stuck) == 0 && !overQuota):
+	case scheduled+len(stuck) < len(v.newPods) || starting > 0 && (v.available() == 0 || mayRetire <= 0 || len(stuck) == 0 && !overQuota):
 		return step{waitsFor: "new pods to be ready"}
 	case !overQuota && (len(stuck) == 0 || len(v.newPods) < v.new.size() && !v.new.kind().HasOrdinals):
 		return step{waitsFor: "new pods to be created"}
-	case vacancies > 0 && (budget <= 0 || !v.old.kind().PerNode && count(v.oldPods, isScheduled) > v.old.size()):
+	case vacancies > 0 && (mayRetire <= 0 || !v.old.kind().PerNode && count(v.oldPods, isScheduled) > v.old.size()):
 		return step{blocked: true, waitsFor: "new pods to replace the retired ones"}
 	}
 
@@ -98,7 +98,7 @@ func (p *pacer) next(v view, now time.Time) step {
 	if overQuota {
 		unplaced = v.new.size() - scheduled
 	}
-	victims, refusal := p.spare(v, p.blockingPods(v, stuck, overQuota, min(budget, unplaced-vacancies)))
+	victims, refusal := p.spare(v, p.blockingPods(v, stuck, overQuota, min(mayRetire, unplaced-vacancies)))
 	if len(victims) == 0 {
 		return step{blocked: true, waitsFor: "room for a new pod", refusal: refusal}
 	}
