@@ -11,9 +11,9 @@ import (
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
 )
 
-// podTemplates prints those of all workloads in the cluster.
-func podTemplates(ns *harness.Namespace) string {
-	return ns.Kubectl().Must("get", "deployments,daemonsets,statefulsets", "--all-namespaces",
+// podTemplates prints those of all workloads that a flag of kubectl's picks.
+func podTemplates(ns *harness.Namespace, scope string) string {
+	return ns.Kubectl().Must("get", "deployments,daemonsets,statefulsets", scope,
 		"-o", `jsonpath={range .items[*]}{.kind}/{.metadata.name} {.spec.template}{"\n"}{end}`)
 }
 
@@ -35,9 +35,9 @@ func TestCorpusIsAdoptedWithoutARestart(t *testing.T) {
 				name := folder + "/" + filepath.Base(file)
 				if result := helm.Run("install", "rel", harness.LiteralChart(t, string(installed))); result.ExitCode != 0 {
 					t.Logf("plain Helm cannot install %s: %.200s", name, result.Stderr)
-				} else if before, result := podTemplates(ns), helm.Run("reshape", "upgrade", "rel", harness.LiteralChart(t, string(chart))); result.ExitCode != 0 {
+				} else if before, result := podTemplates(ns, "-A"), helm.Run("reshape", "upgrade", "rel", harness.LiteralChart(t, string(chart))); result.ExitCode != 0 {
 					t.Errorf("%s: %s", name, result)
-				} else if after := podTemplates(ns); after != before {
+				} else if after := podTemplates(ns, "-A"); after != before {
 					t.Errorf("%s had:\n%s\nand has:\n%s", name, before, after)
 				} else {
 					adopted++

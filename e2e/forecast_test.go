@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
-	"sync"
 	"testing"
 
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
@@ -121,9 +120,7 @@ func TestForecastsComeTrue(t *testing.T) {
 	for i := range 44 {
 		trials[fmt.Sprintf("seeded %02d", i)] = randomTrial(random)
 	}
-	var mutex sync.Mutex
-	tally := map[string]int{}
-	t.Cleanup(func() { t.Log("on the cluster:", tally) })
+	count := newTally(t, "on the cluster")
 	for name, tr := range trials {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -131,10 +128,8 @@ func TestForecastsComeTrue(t *testing.T) {
 			if !maps.Equal(predicted, observed) {
 				t.Errorf("check says %v\nthe cluster  %v\nfor %+v", predicted, observed, tr)
 			}
-			mutex.Lock()
-			defer mutex.Unlock()
 			for stage, outcome := range observed {
-				tally[stage+" "+outcome]++
+				count(stage + " " + outcome)
 			}
 		})
 	}

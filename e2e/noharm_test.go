@@ -6,11 +6,12 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
+	"github.com/helm-reshape/helm-reshape/internal/kubetest"
 )
 
 var (
@@ -83,7 +84,13 @@ func (tr trial) room(w trialWorkload) int {
 // what is known of the cause. Either deployer is the plugin's word or none. A stage that is not reached counts too.
 func (tr trial) blockedStages(r trialRun, installer, upgrader []string) map[string]string {
 	blocked := map[string]string{}
-	installed := r.deploy(tr, 1, installer...) && (len(installer) == len(upgrader) || r.deploy(tr, 1, upgrader...))
+	installed := r.deploy(tr, 1, installer...)
+	if len(installer) != len(upgrader) {
+		if !installed {
+			r.t.Skip("plain Helm leaves nothing to adopt")
+		}
+		installed = r.deploy(tr, 1, upgrader...)
+	}
 	stage := func(name string, run func() (bool, string)) {
 		if !installed {
 			blocked[name] = "the install does not finish"
@@ -107,16 +114,17 @@ func (tr trial) blockedStages(r trialRun, installer, upgrader []string) map[stri
 	return blocked
 }
 
+// hasEditedWorkload reports whether the stored revision has one that is neither version of the chart's.
+func (tr trial) hasEditedWorkload(r trialRun) bool {
+	chart := decodeObjects(r.t, []byte(tr.manifests(r.t, r.Name, 1)+"---"+tr.manifests(r.t, r.Name, 2)))
+	return slices.ContainsFunc(decodeObjects(r.t, []byte(r.helm.Must("get", "manifest", "trial"))), func(o kubetest.Object) bool {
+		return o.PodLabels() != nil && !slices.ContainsFunc(chart, func(own kubetest.Object) bool { return kubetest.Differences(own.Object, o.Object) == nil })
+	})
+}
+
 func TestNeverWorseThanPlainHelm(t *testing.T) {
 	t.Parallel()
-	var mutex sync.Mutex
-	tally := map[string]int{}
-	count := func(outcome string) {
-		mutex.Lock()
-		defer mutex.Unlock()
-		tally[outcome]++
-	}
-	t.Cleanup(func() { t.Log("trials:", tally) })
+	count := newTally(t, "trials")
 	for i := range *noHarmTrials {
 		random := rand.New(rand.NewPCG(*noHarmSeed, uint64(i)))
 		tr, version, plugin := randomRelease(random), pick(random, harness.Helm3, harness.Helm4), []string{"reshape"}
@@ -141,6 +149,8 @@ func TestNeverWorseThanPlainHelm(t *testing.T) {
 					count(stage + " blocks either way")
 				} else if stage == "drain" && strings.Contains(cause, "Insufficient") {
 					count("drain waits for free resources")
+				} else if (stage == "install" || stage == "upgrade") && !tr.hasEditedWorkload(r) {
+					count(stage + " is left to the scheduler's luck") // Rivals may take each other's nodes.
 				} else {
 					t.Errorf("%s blocks only with the plugin (%s), under %s, installed by %v: %+v", stage, cause, version, installer, tr)
 				}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"testing"
 	"text/template"
 )
@@ -15,6 +16,8 @@ type trial struct {
 	Budgets   []trialBudget
 	// TestPod and TestJob are the labels of the test hook.
 	TestPod, TestJob string
+	// Other is one more manifest.
+	Other string
 	// Settings is nil for a release that is installed as it is.
 	Settings     []string
 	Nodes, Zones int
@@ -37,6 +40,9 @@ type trialWorkload struct {
 	// Claim is the access mode of a claim whose volume is on the first node, unless it is ReadWriteMany.
 	Claim                     string
 	OnlyFront, Tolerates, GPU bool
+	// CPU is a request, out of a node's 64.
+	CPU        int
+	NeverReady bool
 }
 
 type trialBudget struct{ Selects, Limit string }
@@ -57,7 +63,7 @@ spec:
   {{ .Strategy }}
   selector: {matchLabels: {app: {{ .Name }}}}
   template:
-    metadata: {labels: {app: {{ .Name }}, release: trial}}
+    metadata: {labels: {app: {{ .Name }}, release: trial}{{ if .NeverReady }}, annotations: {never-ready: ""}{{ end }}}
     spec:
       nodeSelector: { {{ with $.Pool }}pool: {{ . }}, {{ end }}{{ if .OnlyFront }}tier: front{{ end }} }
       {{ if .Tolerates }}tolerations: [{key: dedicated, operator: Exists}]{{ end }}
@@ -81,7 +87,7 @@ spec:
         - name: main
           image: "app:{{ $.Version }}"
           ports: [{containerPort: 80{{ if .HostPort }}, hostPort: 80{{ end }}}]
-          {{ if .GPU }}resources: {limits: {example.com/gpu: 1}}{{ end }}
+          resources: {limits: { {{ if .GPU }}example.com/gpu: 1, {{ end }}{{ with .CPU }}cpu: {{ . }}{{ end }} }}
 {{- if .MaxReplicas }}
 ---
 apiVersion: autoscaling/v2
@@ -109,6 +115,8 @@ spec:
   selector: {matchLabels: { {{ .Selects }} }}
   {{ .Limit }}
 {{- end }}
+---
+{{ .Other }}
 ---
 {{- if .TestJob }}
 apiVersion: batch/v1
@@ -148,4 +156,16 @@ func pickStrategy(random *rand.Rand, kind string) string {
 		"StatefulSet": {"", "podManagementPolicy: Parallel", "updateStrategy: {type: OnDelete}"},
 		"DaemonSet":   {"", "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}"},
 	}[kind]...)
+}
+
+// newTally returns a counter of outcomes, which the test logs at its end.
+func newTally(t *testing.T, title string) (count func(outcome string)) {
+	var mutex sync.Mutex
+	tally := map[string]int{}
+	t.Cleanup(func() { t.Logf("%s: %v", title, tally) })
+	return func(outcome string) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		tally[outcome]++
+	}
 }

@@ -9,6 +9,7 @@ package valuesschema
 type Settings struct {
 	Workload
 	Tests           Tests                     `json:"tests,omitzero" doc:"What is done for Helm's test pods."`
+	Guard           *bool                     `json:"guard,omitzero" doc:"Make a plain helm upgrade fail. By default the plugin does so where a kind is converted and the chart has no reshape subchart."`
 	Workloads       map[string]Entry          `json:"workloads,omitzero" doc:"The same settings for some workloads only. A key is a name, a glob or Kind/name."`
 	Patches         []Patch                   `json:"patches,omitzero" doc:"Patches for any object, as kustomize takes them."`
 	CustomWorkloads map[string]CustomWorkload `json:"customWorkloads,omitzero" doc:"Where custom resources keep their workload's fields. A key is Kind.group or Kind.version.group."`

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -15,12 +16,12 @@ in the release as it will be applied. The exit status is 1 if anything is found.
 
 // NewCheck returns the check command.
 func NewCheck() Review {
-	flags, cluster := newFlagSet(), check.Cluster{}
+	flags, cluster := NewFlagSet(), check.Cluster{}
 	asIs := flags.Bool("as-is", false, "judge the release as it stands, without reshaping it")
 	flags.Func("nodes", "forecast for a cluster of `N` nodes", count(&cluster.Nodes, 1))
 	flags.Func("zones", "forecast for `N` zones; 0 if the nodes have no zone label", count(&cluster.Zones, 0))
 	failOn := addChoice(flags, "fail-on", "", "exit 1 on a finding at or above warning or error", string(finding.Warning), string(finding.Error))
-	format := addOutputFlag(flags)
+	write := AddOutputFlag(flags)
 	return Review{aboutCheck, flags, func(input rules.Input, out io.Writer) error {
 		if nodes, zones := cluster.Nodes, cluster.Zones; nodes != nil && zones != nil && *zones > *nodes {
 			return fmt.Errorf("--zones %d is more than --nodes %d\n  count only the zones that have a node", *zones, *nodes)
@@ -28,12 +29,16 @@ func NewCheck() Review {
 		if *asIs {
 			input.Mode = rules.AsIs
 		}
+		input = check.WithSnapshot(input)
+		if input.KeepOriginal = input.Cluster.Snapshot != nil; input.KeepOriginal && cluster != (check.Cluster{}) {
+			return errors.New("--nodes and --zones describe a cluster, and the real nodes are known\n  drop them")
+		}
 		reshaped := rules.Run(input)
 		if err := ignoreRefusal(reshaped.Findings.Err()); err != nil {
 			return err
 		}
 		result := check.Run(reshaped, cluster)
-		if err := write(out, format.value, result); err != nil || !result.Fails(finding.Severity(failOn.value)) {
+		if err := write(out, result); err != nil || !result.Fails(finding.Severity(failOn.value)) {
 			return err
 		}
 		return ErrReported

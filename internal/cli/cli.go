@@ -73,7 +73,7 @@ func printing(name string, text func() []byte) func([]string, Streams) error {
 
 // newFlags returns a command's flag set, with Helm's flags for values. --help prints usage and then the flags.
 func newFlags(usage func() string, streams Streams) (*pflag.FlagSet, *arguments) {
-	flags, arguments := newFlagSet(), &arguments{}
+	flags, arguments := NewFlagSet(), &arguments{}
 	flags.SetOutput(io.Discard)
 	flags.Usage = func() { _, _ = fmt.Fprintf(streams.Out, "%s\nFlags:\n%s", usage(), flags.FlagUsagesWrapped(80)) }
 	flags.StringSliceVarP(&arguments.Files, "values", "f", nil, "read settings from a values `file`")

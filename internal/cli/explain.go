@@ -13,10 +13,10 @@ reason and the setting that turns it off.`
 
 // NewExplain returns the explain command.
 func NewExplain() Review {
-	flags := newFlagSet()
-	diff, format := flags.Bool("diff", false, "add a unified diff"), addOutputFlag(flags)
+	flags := NewFlagSet()
+	diff, write := flags.Bool("diff", false, "add a unified diff"), AddOutputFlag(flags)
 	return Review{aboutExplain, flags, func(input rules.Input, out io.Writer) error {
-		if *diff && format.value == "github" {
+		if *diff && flags.Lookup("output").Value.String() == "github" {
 			return errors.New("annotations cannot hold a diff\n  drop --diff or -o github")
 		}
 		input.KeepOriginal = true
@@ -29,7 +29,7 @@ func NewExplain() Review {
 		if *diff {
 			explanation.Diff = explain.Diff(result.Release)
 		}
-		if err := write(out, format.value, explanation); err != nil || refusal == nil {
+		if err := write(out, explanation); err != nil || refusal == nil {
 			return err
 		}
 		return ErrReported

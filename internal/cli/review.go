@@ -25,7 +25,8 @@ type Review struct {
 	Run func(input rules.Input, out io.Writer) error
 }
 
-func newFlagSet() *pflag.FlagSet {
+// NewFlagSet returns one that lists its flags in the order in which they are added.
+func NewFlagSet() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("helm-reshape", pflag.ContinueOnError)
 	flags.SortFlags = false
 	return flags
@@ -104,31 +105,31 @@ func ignoreRefusal(err error) error {
 	return err
 }
 
-// printable is a report in each format.
-type printable interface {
+// Printable is a report in each format.
+type Printable interface {
 	WriteText(*report.Page)
 	WriteJSON(*report.Page) error
 	WriteAnnotations(*report.Page)
 }
 
-func addOutputFlag(flags *pflag.FlagSet) *choice {
-	return addChoice(flags, "output", "o", "print text, json, or annotations for github", "text", "json", "github")
-}
-
-func write(out io.Writer, format string, result printable) error {
-	page := report.NewPage(out)
-	switch format {
-	case "json":
-		if err := result.WriteJSON(page); err != nil {
-			return err
+// AddOutputFlag adds -o, and returns what writes a report in the format that it asks for.
+func AddOutputFlag(flags *pflag.FlagSet) func(io.Writer, Printable) error {
+	format := addChoice(flags, "output", "o", "print text, json, or annotations for github", "text", "json", "github")
+	return func(out io.Writer, result Printable) error {
+		page := report.NewPage(out)
+		switch format.value {
+		case "json":
+			if err := result.WriteJSON(page); err != nil {
+				return err
+			}
+		case "github":
+			result.WriteAnnotations(page)
+		default:
+			result.WriteText(page)
 		}
-	case "github":
-		result.WriteAnnotations(page)
-	default:
-		result.WriteText(page)
+		_, err := page.WriteTo(out)
+		return err
 	}
-	_, err := page.WriteTo(out)
-	return err
 }
 
 // choice is a flag that takes one of a few words, the first by default.

@@ -96,7 +96,7 @@ func (d Declaration) WithRemedy(remedy string) *Declaration {
 // A section of the reference page lists its declarations in the order of their file.
 type section []*Declaration
 
-var changes, notes, risks, checks, faults section
+var changes, notes, risks, checks, states, faults section
 
 func (s *section) declare(d Declaration) *Declaration {
 	*s = append(*s, &d)
@@ -104,7 +104,7 @@ func (s *section) declare(d Declaration) *Declaration {
 }
 
 // All returns every declaration, in the order of the reference page.
-func All() []*Declaration { return slices.Concat(changes, notes, risks, checks, faults) }
+func All() []*Declaration { return slices.Concat(changes, notes, risks, checks, states, faults) }
 
 // Allowable returns the ids that `allow` takes.
 func Allowable() []string {

@@ -33,6 +33,7 @@ func reference() string {
 		{"Notes", "Why a default is missing. `explain` lists them, and so does the plugin after an install or an upgrade.", "To get it now", notes},
 		{"Risks", "The filter and `check` report these. An error stops the release, and a final one cannot be allowed.", "Remedy", risks},
 		{"Checks", "Only `check` reports these. It raises a warning to an error where a stage is certain to block, `drain-stalls` aside.", "Remedy", checks},
+		{"States", "Only `status` reports these.", "Remedy", states},
 		{"Faults", "Mistakes in what was given. Each message has its own remedy, and the exit status is 2.", "Remedy", faults},
 	} {
 		page += fmt.Sprintf("\n## %s\n\n%s\n\n| Id | Severity | Why | %s |\n| --- | --- | --- | --- |\n", section.title, section.about, section.remedy)

@@ -36,32 +36,11 @@ func (r *rendering) isolateHiddenTests(ctx context.Context) {
 	if r.helm.Major != 3 || r.args.DryRun() || r.reshaped == nil || ctx.Err() != nil {
 		return
 	}
-	err := r.isolateNewest(ctx, r.reshaped)
+	releases, revision, err := r.newestRevision(ctx)
+	if err == nil {
+		err = r.isolateTests(ctx, releases, revision)
+	}
 	if err != nil && !errors.Is(err, storage.ErrNotFound) { // --atomic removes a failed install.
 		fmt.Fprintf(r.stderr, "warning: the test pods keep their labels, so run the tests with `helm reshape test`: %v\n", err)
 	}
-}
-
-// isolateNewest goes by the manifest where Helm generated the name.
-func (in *invocation) isolateNewest(ctx context.Context, manifest []byte) error {
-	releases, err := in.releases()
-	if err != nil {
-		return err
-	}
-	if named := len(in.args.Positional) == 2; named {
-		revision, err := releases.Last(ctx, in.args.Positional[0])
-		if err != nil {
-			return err
-		}
-		return in.isolateTests(ctx, releases, revision)
-	}
-	revisions, err := releases.FirstRevisions(ctx)
-	if err != nil {
-		return err
-	}
-	found := slices.IndexFunc(revisions, func(revision *storage.Record) bool { return revision.Manifest == string(manifest) })
-	if found < 0 {
-		return storage.ErrNotFound
-	}
-	return in.isolateTests(ctx, releases, revisions[found])
 }

@@ -1,11 +1,14 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmvalues"
@@ -19,6 +22,10 @@ type rendering struct {
 	ctx     context.Context // for postRender, which Helm calls
 	request *helmvalues.Request
 	values  settings.Values
+	// previous is the revision that an upgrade starts from, or nil.
+	previous *storage.Record
+	// hiddenHooks is nil unless Helm 3 has rendered them already.
+	hiddenHooks []byte
 	// reshaped is the last result of postRender, and nil after a failure.
 	reshaped []byte
 	result   rules.Result
@@ -50,6 +57,7 @@ func withChart(run func(context.Context, *rendering) error) func(context.Context
 		}
 		if err = run(ctx, r); err == nil && r.reshaped != nil && !in.args.DryRun() {
 			summarize(in.stderr, r.result)
+			r.updateGuard(ctx)
 		}
 		return err
 	}
@@ -57,10 +65,9 @@ func withChart(run func(context.Context, *rendering) error) func(context.Context
 
 // readValues gives the post-renderer the values that Helm will use, which in an upgrade
 // depend on the revision that it starts from.
-func (r *rendering) readValues(ctx context.Context) error {
-	previous, err := r.previousRevision(ctx)
-	if err == nil {
-		r.values.Tree, err = r.request.Values(previous)
+func (r *rendering) readValues(ctx context.Context) (err error) {
+	if r.previous, err = r.previousRevision(ctx); err == nil {
+		r.values.Tree, err = r.request.Values(r.previous)
 	}
 	return err
 }
@@ -116,4 +123,28 @@ func (r *rendering) postRender(manifests []byte) ([]byte, error) {
 		r.reshaped, err = r.prepareUpgrade(r.ctx, r.reshaped)
 	}
 	return r.reshaped, err
+}
+
+// newestRevision returns the one that the command has stored. Where Helm generated the name, it goes by the objects.
+func (r *rendering) newestRevision(ctx context.Context) (*storage.Store, *storage.Record, error) {
+	releases, err := r.releases()
+	if err != nil {
+		return nil, nil, err
+	}
+	if named := len(r.args.Positional) == 2; named {
+		revision, err := releases.Last(ctx, r.args.Positional[0])
+		return releases, revision, err
+	}
+	revisions, err := releases.FirstRevisions(ctx)
+	names := func(manifests []byte) (names []string) {
+		for _, o := range release.ReadStored(manifests, r.namespace).Regular() {
+			names = append(names, o.String())
+		}
+		return slices.Sorted(slices.Values(names))
+	}
+	wanted := names(r.reshaped)
+	if i := slices.IndexFunc(revisions, func(revision *storage.Record) bool { return slices.Equal(names([]byte(revision.Manifest)), wanted) }); i >= 0 {
+		return releases, revisions[i], nil
+	}
+	return nil, nil, cmp.Or(err, storage.ErrNotFound)
 }

@@ -14,19 +14,12 @@ import (
 )
 
 func newExplainCommand() *cobra.Command {
-	return reviewing(cli.NewExplain(), &cobra.Command{
+	explain := cli.NewExplain()
+	return reviewing("template", explain.About, explain.Flags, &cobra.Command{
 		Use:     "explain NAME CHART",
 		Short:   "Show what will change in a chart, and why",
 		Example: "  helm reshape explain web ./chart --set reshape.kind=DaemonSet --diff",
-	})
-}
-
-func newCheckCommand() *cobra.Command {
-	return reviewing(cli.NewCheck(), &cobra.Command{
-		Use:     "check NAME CHART",
-		Short:   "Find what will block an install, test, upgrade or drain",
-		Example: "  helm reshape check web ./chart -f values.yaml --nodes 3 --zones 3",
-	})
+	}, withChart(onTemplate(explain)))
 }
 
 // reviewError is whatever kept a review from reporting. Its exit status must differ from that of a finding.
@@ -34,14 +27,11 @@ type reviewError struct{ error }
 
 func (e reviewError) Unwrap() error { return e.error }
 
-// reviewing makes cmd run a review on what `helm template` renders, which has the hooks under either Helm.
-func reviewing(review cli.Review, cmd *cobra.Command) *cobra.Command {
-	flags := review.Flags
-	cmd.Long = review.About + "\n\nIts own flags:\n" + flags.FlagUsagesWrapped(80)
-
-	wrapping("template", cmd, withChart(func(ctx context.Context, r *rendering) error {
+// onTemplate runs a review on what `helm template` renders, which has the hooks under either Helm.
+func onTemplate(review cli.Review) func(context.Context, *rendering) error {
+	return func(ctx context.Context, r *rendering) error {
 		if partial := r.args.Only("show-only", "output-dir").Flags; len(partial) > 0 {
-			return fmt.Errorf("--%s: %s needs the whole release, and writes no manifests", partial[0].Name, cmd.Name())
+			return fmt.Errorf("--%s: this command needs the whole release, and writes no manifests", partial[0].Name)
 		}
 		var manifests bytes.Buffer
 		if err := r.helm.Run(ctx, helmcli.Call{Args: r.args, Stdin: r.stdin, Stdout: &manifests, Stderr: r.stderr}); err != nil {
@@ -52,7 +42,13 @@ func reviewing(review cli.Review, cmd *cobra.Command) *cobra.Command {
 			return err
 		}
 		return review.Run(input, r.stdout)
-	}))
+	}
+}
+
+// reviewing makes cmd a command that only reads, with flags of its own beside those of a Helm command.
+func reviewing(helmCommand, about string, flags *pflag.FlagSet, cmd *cobra.Command, run func(context.Context, *invocation) error) *cobra.Command {
+	cmd.Long = about + "\n\nIts own flags:\n" + flags.FlagUsagesWrapped(80)
+	wrapping(helmCommand, cmd, run)
 	withHelmsWords := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {
 		own, helms := splitWords(flags, words)

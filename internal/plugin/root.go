@@ -61,6 +61,9 @@ release's values, under the key reshape.`,
 		newTestCommand(),
 		newExplainCommand(),
 		newCheckCommand(),
+		newDiffCommand(),
+		newStatusCommand(),
+		newGuardCommand(),
 		newPathCommand(),
 		newVersionCommand(),
 		newRegisterCommand(),
@@ -86,7 +89,7 @@ func newRelayCommand() *cobra.Command {
 func newPlainHelmCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:                "uninstall",
-		Aliases:            []string{"delete", "get", "history", "list", "status"},
+		Aliases:            []string{"delete", "get", "history", "list"},
 		Hidden:             true,
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/helm-reshape/helm-reshape/internal/plugin/handover"
+	"github.com/helm-reshape/helm-reshape/internal/report"
 )
 
 const handoverHelp = `
@@ -37,7 +38,13 @@ func upgrade(ctx context.Context, r *rendering) error {
 		if err := r.readValues(ctx); err != nil { // Taking a handover over changes the revision that they come from.
 			return nil, err
 		}
-		return r.postRender(manifests)
+		reshaped, err := r.postRender(manifests)
+		if err == nil && r.args.DryRun() {
+			page := report.NewPage(r.stderr)
+			r.compare(string(reshaped), nil).WriteSummary(page)
+			_, err = page.WriteTo(r.stderr)
+		}
+		return reshaped, err
 	})
 	if !errors.Is(err, handover.ErrUnfinished) && !errors.Is(err, handover.ErrOtherCommand) {
 		r.isolateHiddenTests(ctx)

@@ -75,3 +75,11 @@ func Count(number int, noun string) string {
 	}
 	return strconv.Itoa(number) + " " + noun
 }
+
+// ShellWord quotes text, where a shell would not take it for one plain word.
+func ShellWord(text string) string {
+	if text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=,:") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -64,16 +64,8 @@ func (t Term) Field() string { return t.Owner.PodField(append([]string{"spec"}, 
 func (t Term) TopologyKey() string { return t.Node.Get("topologyKey").Text() }
 
 func (t Term) Scope() Scope {
-	selector := LabelSelector(t.Node.Get("labelSelector"))
-	addOwnLabels := func(field string, operator Operator) {
-		for _, key := range t.Node.Get(field).Strings() {
-			if value, ok := t.Owner.label(key); ok {
-				selector = selector.And(Requirement{key, operator, []string{value}})
-			}
-		}
-	}
-	addOwnLabels("matchLabelKeys", In)
-	addOwnLabels("mismatchLabelKeys", NotIn)
+	selector := t.Owner.withOwnLabels(LabelSelector(t.Node.Get("labelSelector")), t.Node.Get("matchLabelKeys"), In)
+	selector = t.Owner.withOwnLabels(selector, t.Node.Get("mismatchLabelKeys"), NotIn)
 	// Namespaces' labels are not in the release, so a namespaceSelector may match any.
 	if t.Node.Get("namespaceSelector").Exists() {
 		return Scope{Selector: selector}
@@ -82,6 +74,16 @@ func (t Term) Scope() Scope {
 		return Scope{selector, namespaces}
 	}
 	return selector.In(t.Owner.Namespace())
+}
+
+// withOwnLabels adds a requirement for the pod's own value of each key.
+func (w *Workload) withOwnLabels(selector Selector, keys *yamldoc.Node, operator Operator) Selector {
+	for _, key := range keys.Strings() {
+		if value, ok := w.label(key); ok {
+			selector = selector.And(Requirement{key, operator, []string{value}})
+		}
+	}
+	return selector
 }
 
 func (t Term) MatchesOwner() bool { return t.Scope().Matches(t.Owner) }

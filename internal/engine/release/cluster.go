@@ -29,6 +29,8 @@ type Cluster struct {
 	Pods     []*Workload
 	Services []Service
 	PDBs     []PDB
+	// Snapshot is read only for check.
+	Snapshot *Snapshot
 }
 
 // Live returns the workload for an object that was read from a cluster.

@@ -74,6 +74,15 @@ func (e Exclusion) Excludes(w *Workload) bool {
 	return slices.ContainsFunc(w.hostPorts(), e.port.conflictsWith)
 }
 
+// Spans reports whether a pod on one node keeps those that it excludes off another.
+func (e Exclusion) Spans(a, b *Node) bool {
+	if e.Term == nil {
+		return a == b
+	}
+	domain, inDomain := a.Labels[e.TopologyKey]
+	return inDomain && domain == b.Labels[e.TopologyKey]
+}
+
 // SpansRevisions reports whether it keeps the owner's new pods away from its old ones.
 func (e Exclusion) SpansRevisions() bool { return e.Term == nil || e.Term.SpansRevisions() }
 
@@ -112,8 +121,7 @@ func (r *Release) Excluded(e Exclusion) iter.Seq[*Workload] {
 func CanShareNode(a, b *Workload, node *Node) bool {
 	excludes := func(owner, other *Workload) bool {
 		return slices.ContainsFunc(owner.Exclusions(), func(e Exclusion) bool {
-			_, inDomain := node.Labels[e.TopologyKey]
-			return (inDomain || e.Term == nil) && e.Excludes(other)
+			return e.Spans(node, node) && e.Excludes(other)
 		})
 	}
 	return !excludes(a, b) && !excludes(b, a)

@@ -35,12 +35,15 @@ func (b PDB) Limit() (field string, amount valuesschema.Amount) {
 }
 
 // DisruptionsAllowed returns how many pods may be evicted at once when all of that many are ready.
-func (b PDB) DisruptionsAllowed(pods int) int {
+func (b PDB) DisruptionsAllowed(pods int) int { return max(0, pods-b.DesiredHealthy(pods)) }
+
+// DesiredHealthy returns how many of that many replicas must stay ready.
+func (b PDB) DesiredHealthy(replicas int) int {
 	field, amount := b.Limit()
 	if field == "minAvailable" {
-		return max(0, pods-amount.RoundUp(pods))
+		return amount.RoundUp(replicas)
 	}
-	return min(pods, amount.RoundUp(pods)) // with no limit, the controller allows nothing
+	return max(0, replicas-amount.RoundUp(replicas)) // with no limit, the controller allows nothing
 }
 
 // NeedsScale reports whether the PDB counts through its pods' controllers, which fails for those that have no replicas.

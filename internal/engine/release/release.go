@@ -43,8 +43,17 @@ func Read(findings *finding.List, inputs ...[]byte) *Release {
 // ReadStored reads manifests that no rule will edit, as Helm applies them in a namespace. It leaves
 // what it cannot read for Helm to judge.
 func ReadStored(manifests []byte, namespace string) *Release {
+	return readStored(manifests, namespace, func(*yamldoc.Document) bool { return true })
+}
+
+// ReadWorkloads is ReadStored that parses other documents only once something asks for their kind.
+func ReadWorkloads(manifests []byte, namespace string) *Release {
+	return readStored(manifests, namespace, isAlwaysRead)
+}
+
+func readStored(manifests []byte, namespace string, want func(*yamldoc.Document) bool) *Release {
 	r := &Release{findings: new(finding.List), namespace: namespace}
-	r.read([][]byte{manifests}, func(*yamldoc.Document) bool { return true })
+	r.read([][]byte{manifests}, want)
 	r.FindWorkloads()
 	r.IndexPods()
 	return r
@@ -71,8 +80,8 @@ func (r *Release) read(inputs [][]byte, want func(*yamldoc.Document) bool) *Rele
 	return r
 }
 
-// Snapshot copies a release that has only been read, to compare with once it is edited.
-func (r *Release) Snapshot() *Release {
+// Copy copies a release that has only been read, to compare with once it is edited.
+func (r *Release) Copy() *Release {
 	snapshot := &Release{findings: new(finding.List)}
 	for _, stream := range r.streams {
 		twin := stream.Snapshot()

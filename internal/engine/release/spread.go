@@ -33,3 +33,14 @@ func (s Spread) Counts(w *Workload) bool { return s.Selector().Matches(w) }
 func (s Spread) MayStallDrain(w *Workload, pods, evictions int) bool {
 	return s.Hard() && s.Counts(w) && s.Get("nodeTaintsPolicy").Text() != "Honor" && pods > 2*evictions+s.MaxSkew()
 }
+
+// Scope returns the pods that the constraint counts for one of w's.
+func (s Spread) Scope(w *Workload) Scope {
+	return w.withOwnLabels(s.Selector(), s.Get("matchLabelKeys"), In).In(w.Namespace())
+}
+
+// CountsNode reports whether the node's domain and pods enter the skew, for one of w's pods.
+func (s Spread) CountsNode(w *Workload, n *Node, cordoned bool) bool {
+	return n.hasSpreadKeys(w) && (s.Get("nodeAffinityPolicy").Text() == "Ignore" || n.Selected(w)) &&
+		(s.Get("nodeTaintsPolicy").Text() != "Honor" || tolerates(w, n.Taints...) && (!cordoned || w.ToleratesCordon()))
+}

@@ -40,13 +40,19 @@ func (r *Release) claim(name, namespace string) SharedVolume {
 	if r.claims == nil {
 		r.claims = ByName(r.Objects("", "PersistentVolumeClaim"))
 	}
-	claim := SharedVolume{Name: "the claim " + name}
 	if o := r.claims.Find(name, namespace); o != nil {
-		modes := o.Spec().Get("accessModes").Strings()
-		claim.OnePod = slices.Contains(modes, "ReadWriteOncePod")
-		claim.Known, claim.MultiNode = true, slices.Contains(modes, "ReadWriteMany") || slices.Contains(modes, "ReadOnlyMany")
+		return ClaimAccess(o)
 	}
-	return claim
+	return SharedVolume{Name: "the claim " + name}
+}
+
+// ClaimAccess reads a PVC's access modes.
+func ClaimAccess(claim *Object) SharedVolume {
+	modes := claim.Spec().Get("accessModes").Strings()
+	return SharedVolume{
+		Name: "the claim " + claim.Name(), Known: true, OnePod: slices.Contains(modes, "ReadWriteOncePod"),
+		MultiNode: slices.Contains(modes, "ReadWriteMany") || slices.Contains(modes, "ReadOnlyMany"),
+	}
 }
 
 // SingleNodeVolume returns the name of a shared volume that is not known to attach to several nodes, or "".

@@ -114,7 +114,7 @@ func Run(input Input) Result { return run(&ruleContext{input: input}) }
 func run(c *ruleContext) (result Result) {
 	c.release, c.cluster = release.Read(&c.findings, c.input.Manifests...), cmp.Or(c.input.Cluster, &release.Cluster{})
 	if c.input.KeepOriginal {
-		result.Original = c.release.Snapshot()
+		result.Original = c.release.Copy()
 	}
 	for _, rule := range order() {
 		if !c.stopped && (c.input.Mode == Reshape || slices.Contains(rule.alsoIn, c.input.Mode)) {

@@ -12,8 +12,7 @@ import (
 func dropCordonTolerations(c *ruleContext) {
 	for _, w := range c.managed {
 		tolerations, field := w.PodSpec().Get("tolerations"), w.PodField("spec", "tolerations")
-		if !wasDaemonSet(w) || c.allows(finding.CordonTolerated, w) ||
-			!slices.ContainsFunc(tolerations.Items(), release.CordonTaint.ToleratedBy) {
+		if !wasDaemonSet(w) || c.allows(finding.CordonTolerated, w) || !w.ToleratesCordon() {
 			continue
 		}
 		// The nodes that it is pinned to may be tainted, and it would then run nowhere.

@@ -24,6 +24,8 @@ type Layer struct {
 	scope   string
 	tree    map[string]any
 	sources []source
+	// carried is true if the subchart rendered some of it.
+	carried bool
 }
 
 // Layers holds the innermost subchart's settings first, and the whole release's last. Later ones win.
@@ -53,6 +55,7 @@ func Load(values Values, carriers []Carrier) (Layers, []finding.Finding) {
 		own, global := Values{Tree: from.tree}.own()
 		globals = Merge(globals, global)
 		byScope[scope].add(own, from)
+		byScope[scope].carried = true
 		if scope != "" && global != nil {
 			whole.sources = slices.Insert(whole.sources, 0, source{name: from.name, tree: global})
 		}
@@ -99,6 +102,19 @@ func (ls Layers) IsolateTests(source string) *bool {
 		}
 	}
 	return nil
+}
+
+// Guard returns the setting, or nil.
+func (ls Layers) Guard() (guard *bool) {
+	for _, layer := range ls {
+		guard = cmp.Or(layer.Guard, guard)
+	}
+	return guard
+}
+
+// HasCarrier reports whether the release cannot be applied without the post-renderer.
+func (ls Layers) HasCarrier() bool {
+	return slices.ContainsFunc(ls, func(layer *Layer) bool { return layer.carried })
 }
 
 // Allows reports whether the top-level settings accept a finding about objects from a template.

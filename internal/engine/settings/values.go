@@ -162,3 +162,19 @@ func isSetting(key string) bool {
 }
 
 func sortedKeys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }
+
+// Given returns the settings as they are written, with `reshape` over `global.reshape`.
+func (v Values) Given() map[string]any {
+	own, global := v.own()
+	given, _ := Merge(global, own)[Key].(map[string]any)
+	given = maps.Clone(given)
+	delete(given, "global") // Helm copies that into a subchart's values.
+	return given
+}
+
+// WithoutPatches returns only the settings, less their patches.
+func (v Values) WithoutPatches() Values {
+	given := v.Given()
+	delete(given, "patches")
+	return Values{Tree: map[string]any{Key: given}}
+}

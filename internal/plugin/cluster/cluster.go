@@ -65,14 +65,7 @@ func (r Reader) Nodes(ctx context.Context, cluster *release.Cluster, _ []*releas
 
 // Node returns a live node in the rules' model.
 func Node(live *corev1.Node) *release.Node {
-	node := &release.Node{Name: live.Name, Labels: live.Labels}
-	for _, taint := range live.Spec.Taints {
-		node.Taints = append(node.Taints, release.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
-	}
-	if live.Spec.Unschedulable && !slices.Contains(node.Taints, release.CordonTaint) { // The taint follows a moment later.
-		node.Taints = append(node.Taints, release.CordonTaint)
-	}
-	return node
+	return release.NodeOf(nodeOf(trimmed(live), "v1", "Node"))
 }
 
 // DaemonSets reads those that run under the workloads' names. Like Helm, it needs no right to list them.
@@ -112,7 +105,7 @@ func (r Reader) CustomResources(ctx context.Context, cluster *release.Cluster, w
 // PDBs reads those in the workloads' namespaces that Helm has not marked as this release's.
 func (r Reader) PDBs(ctx context.Context, cluster *release.Cluster, workloads []*release.Workload) error {
 	return listInNamespaces(ctx, cluster, workloads, r.Client.PolicyV1().PodDisruptionBudgets, func(live *policyv1.PodDisruptionBudget) {
-		if live.Annotations[ReleaseNameAnnotation] != r.Name || live.Annotations[ReleaseNamespaceAnnotation] != r.Namespace {
+		if live.Annotations[release.ReleaseNameAnnotation] != r.Name || live.Annotations[release.ReleaseNamespaceAnnotation] != r.Namespace {
 			cluster.PDBs = append(cluster.PDBs, release.PDB{Object: &release.Object{Node: nodeOf(live, "policy/v1", "PodDisruptionBudget")}})
 		}
 	})
@@ -143,12 +136,6 @@ func Pod(live *corev1.Pod) *release.Workload {
 func HasEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }
-
-// The annotations by which Helm marks a release's objects.
-const (
-	ReleaseNameAnnotation      = "meta.helm.sh/release-name"
-	ReleaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
-)
 
 type lister[List runtime.Object] interface {
 	List(context.Context, metav1.ListOptions) (List, error)

@@ -4,12 +4,16 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
+	helpers "k8s.io/component-helpers/resource"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 	"pgregory.net/rapid"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 )
 
 func oneOf[T any](t *rapid.T, choices ...T) T { return rapid.SampledFrom(choices).Draw(t, "choice") }
@@ -65,4 +69,24 @@ func TestNodesAdmitWhatTheSchedulerDoes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func drawResources(t *rapid.T) corev1.ResourceList {
+	return oneOf(t, nil, corev1.ResourceList{"cpu": resource.MustParse("250m")}, corev1.ResourceList{"cpu": resource.MustParse("1.5"), "memory": resource.MustParse("1Gi")})
+}
+
+func TestRequestsAreTheSchedulers(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		drawContainer := func(t *rapid.T) corev1.Container {
+			return corev1.Container{Resources: corev1.ResourceRequirements{Requests: drawResources(t)}, RestartPolicy: oneOf(t, nil, new(corev1.ContainerRestartPolicyAlways))}
+		}
+		pod := &corev1.Pod{Spec: corev1.PodSpec{
+			InitContainers: append(few(t, drawContainer), few(t, drawContainer)...), Containers: few(t, drawContainer),
+			Overhead: drawResources(t), Resources: &corev1.ResourceRequirements{Requests: drawResources(t)},
+		}}
+		got, want := release.Live(objectOf(pod).Node).Requests(), helpers.PodRequests(pod, helpers.PodResourcesOptions{})
+		if got["cpu"] != want.Cpu().MilliValue() || got["memory"] != want.Memory().MilliValue() {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
 }

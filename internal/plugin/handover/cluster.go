@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
-	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 )
 
 // The names under which the API server records who set a field.
@@ -55,7 +54,7 @@ func (d *driver) update(ctx context.Context, from, to *release.Object) (generati
 	metadata := to.Node.Get("metadata")
 	metadata.Set("uid", string(live.GetUID())) // An apply would otherwise revive what an uninstall has just deleted.
 	metadata.Ensure("labels").Set("app.kubernetes.io/managed-by", "Helm")
-	metadata.Ensure("annotations").With(cluster.ReleaseNameAnnotation, d.Name).Set(cluster.ReleaseNamespaceAnnotation, d.Namespace)
+	metadata.Ensure("annotations").With(release.ReleaseNameAnnotation, d.Name).Set(release.ReleaseNamespaceAnnotation, d.Namespace)
 
 	patchType, options := types.ApplyPatchType, metav1.PatchOptions{FieldManager: helmManager, Force: new(true)}
 	patch, err := to.Node.MarshalJSON()

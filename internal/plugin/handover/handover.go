@@ -21,6 +21,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
@@ -40,6 +41,8 @@ type Release struct {
 	lock     *lock
 	// committed says that a handover has added a revision, with Helm's limit on history lifted.
 	committed bool
+	// newest is the last revision when the history was last read.
+	newest *storage.Record
 }
 
 // command calls run with the release's history, once no other command is at work on it. run's context ends
@@ -85,5 +88,13 @@ func (r *Release) begin(ctx context.Context, o options) (history, error) {
 
 // runHelm runs Helm on the user's terminal, with no handover.
 func (r *Release) runHelm(ctx context.Context, args helmcli.Args, postRender helmcli.PostRender) error {
-	return r.Helm.Run(ctx, helmcli.Call{Args: args, PostRender: postRender, Stdin: r.Stdin, Stdout: r.Stdout, Stderr: r.Stderr})
+	return r.Helm.Run(ctx, helmcli.Call{Args: r.pastGuard(ctx, args), PostRender: postRender, Stdin: r.Stdin, Stdout: r.Stdout, Stderr: r.Stderr})
+}
+
+// pastGuard gives the revision that an upgrade is about to store its own number, which the guard asks for.
+func (r *Release) pastGuard(ctx context.Context, args helmcli.Args) helmcli.Args {
+	if args.Command != "upgrade" || args.DryRun() || r.newest == nil || !r.newest.Guarded() || !r.Helm.KeepsLabels(ctx) {
+		return args
+	}
+	return args.With("labels", fmt.Sprint(storage.GuardLabel, "=", r.newest.Revision+1))
 }

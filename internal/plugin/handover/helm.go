@@ -22,6 +22,7 @@ type helmRun struct {
 
 func (r *Release) startHelm(ctx context.Context, args helmcli.Args, postRender helmcli.PostRender) *helmRun {
 	ctx, cancel := context.WithCancel(ctx)
+	args = r.pastGuard(ctx, args)
 	run := &helmRun{done: make(chan struct{}), stderr: mutingWriter{out: r.progress}, cancel: cancel}
 	go func() {
 		defer close(run.done)

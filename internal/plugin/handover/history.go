@@ -72,6 +72,7 @@ func (r *Release) readHistory(ctx context.Context) (history, error) {
 	if h == nil || h.last().Status == storage.Uninstalled || h.last().Status == storage.Uninstalling {
 		return nil, err
 	}
+	r.newest = h.last().Record
 	return h, nil
 }
 

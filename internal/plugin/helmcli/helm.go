@@ -2,6 +2,8 @@
 package helmcli
 
 import (
+	"bytes"
+	"context"
 	"debug/buildinfo"
 	"errors"
 	"os"
@@ -69,4 +71,13 @@ func Namespace(args Args) string {
 		return namespace
 	}
 	return os.Getenv("HELM_NAMESPACE")
+}
+
+// KeepsLabels reports whether this Helm has --labels, and hands a revision's labels on to the next.
+func (h Helm) KeepsLabels(ctx context.Context) bool {
+	if h.Major == 4 {
+		return true
+	}
+	help, _ := exec.CommandContext(ctx, h.Path, "upgrade", "--help").Output() // One that fails has no such flag.
+	return bytes.Contains(help, []byte("--labels"))
 }

@@ -31,34 +31,33 @@ func (o object) record() (*Record, error) {
 	return record, nil
 }
 
-// driver's create and update return the metadata as stored.
+// driver's list returns one page, and its create and update return the metadata as stored.
 type driver interface {
-	list(ctx context.Context, options metav1.ListOptions) ([]object, error)
-	create(ctx context.Context, o object) (metav1.ObjectMeta, error)
+	list(ctx context.Context, options metav1.ListOptions) (objects []object, next string, err error)
+	create(ctx context.Context, o object, options metav1.CreateOptions) (metav1.ObjectMeta, error)
 	update(ctx context.Context, o object, options metav1.UpdateOptions) (metav1.ObjectMeta, error)
 	Delete(ctx context.Context, name string, options metav1.DeleteOptions) error
 }
 
 type secrets struct{ typedcorev1.SecretInterface }
 
-func (d secrets) list(ctx context.Context, options metav1.ListOptions) ([]object, error) {
+func (d secrets) list(ctx context.Context, options metav1.ListOptions) (objects []object, next string, err error) {
 	list, err := d.List(ctx, options)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	var objects []object
 	for _, secret := range list.Items {
 		objects = append(objects, object{secret.ObjectMeta, string(secret.Data[payloadKey])})
 	}
-	return objects, nil
+	return objects, list.Continue, nil
 }
 
 func (o object) secret() *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: o.meta, Type: "helm.sh/release.v1", Data: map[string][]byte{payloadKey: []byte(o.payload)}}
 }
 
-func (d secrets) create(ctx context.Context, o object) (metav1.ObjectMeta, error) {
-	return metadataOf(d.Create(ctx, o.secret(), metav1.CreateOptions{}))
+func (d secrets) create(ctx context.Context, o object, options metav1.CreateOptions) (metav1.ObjectMeta, error) {
+	return metadataOf(d.Create(ctx, o.secret(), options))
 }
 
 func (d secrets) update(ctx context.Context, o object, options metav1.UpdateOptions) (metav1.ObjectMeta, error) {
@@ -67,24 +66,23 @@ func (d secrets) update(ctx context.Context, o object, options metav1.UpdateOpti
 
 type configMaps struct{ typedcorev1.ConfigMapInterface }
 
-func (d configMaps) list(ctx context.Context, options metav1.ListOptions) ([]object, error) {
+func (d configMaps) list(ctx context.Context, options metav1.ListOptions) (objects []object, next string, err error) {
 	list, err := d.List(ctx, options)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	var objects []object
 	for _, configMap := range list.Items {
 		objects = append(objects, object{configMap.ObjectMeta, configMap.Data[payloadKey]})
 	}
-	return objects, nil
+	return objects, list.Continue, nil
 }
 
 func (o object) configMap() *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: o.meta, Data: map[string]string{payloadKey: o.payload}}
 }
 
-func (d configMaps) create(ctx context.Context, o object) (metav1.ObjectMeta, error) {
-	return metadataOf(d.Create(ctx, o.configMap(), metav1.CreateOptions{}))
+func (d configMaps) create(ctx context.Context, o object, options metav1.CreateOptions) (metav1.ObjectMeta, error) {
+	return metadataOf(d.Create(ctx, o.configMap(), options))
 }
 
 func (d configMaps) update(ctx context.Context, o object, options metav1.UpdateOptions) (metav1.ObjectMeta, error) {

@@ -124,6 +124,9 @@ func (r *Record) object() (object, error) {
 	meta.Labels = maps.Clone(r.Labels)
 	metav1.SetMetaDataLabel(&meta, "status", string(r.Status)) // Helm queries by it.
 	metav1.SetMetaDataLabel(&meta, "version", strconv.Itoa(r.Revision))
+	if r.Guarded() {
+		metav1.SetMetaDataLabel(&meta, GuardLabel, strconv.Itoa(r.Revision))
+	}
 	delete(meta.Annotations, renewedAnnotation)
 	if delete(meta.Annotations, holderAnnotation); r.Holder != "" {
 		metav1.SetMetaDataAnnotation(&meta, holderAnnotation, r.Holder)

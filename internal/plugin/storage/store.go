@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,7 +22,10 @@ var ErrNotFound = errors.New("release: not found")
 // RenewManager is the field manager of Store.Renew, which tells its writes from those that change a release.
 const RenewManager = "helm-reshape-renew"
 
-// Store is the releases of one namespace.
+// pageSize is kubectl's.
+const pageSize = 500
+
+// Store is the releases of one namespace or, only to read, with "" of all.
 type Store struct{ driver driver }
 
 // NewStore opens the storage that a value of HELM_DRIVER names.
@@ -72,7 +76,7 @@ func (s *Store) History(ctx context.Context, name string) ([]*Record, error) {
 func (s *Store) Create(ctx context.Context, record *Record) error {
 	created, err := record.object()
 	if err == nil {
-		created.meta, err = s.driver.create(ctx, created)
+		created.meta, err = s.driver.create(ctx, created, metav1.CreateOptions{})
 	}
 	return record.wrote("storing", created, err)
 }
@@ -137,14 +141,18 @@ func (s *Store) all(ctx context.Context, selector labels.Set) ([]*Record, error)
 	return records, nil
 }
 
-func (s *Store) list(ctx context.Context, set labels.Set) ([]object, error) {
+func (s *Store) list(ctx context.Context, set labels.Set, more ...string) (objects []object, err error) {
 	selector, err := labels.ValidatedSelectorFromSet(labels.Merge(set, labels.Set{"owner": "helm"}))
 	if err != nil {
 		return nil, fmt.Errorf("release name is invalid: %s", set["name"])
 	}
-	objects, err := s.driver.list(ctx, metav1.ListOptions{LabelSelector: selector.String()})
-	if err != nil {
-		return nil, fmt.Errorf("reading Helm's releases: %w", err)
+	options := metav1.ListOptions{LabelSelector: strings.Join(append(more, selector.String()), ","), Limit: pageSize}
+	for first := true; first || options.Continue != ""; first = false {
+		var page []object
+		if page, options.Continue, err = s.driver.list(ctx, options); err != nil {
+			return nil, fmt.Errorf("reading Helm's releases: %w", err)
+		}
+		objects = append(objects, page...)
 	}
 	slices.SortFunc(objects, func(a, b object) int { return cmp.Compare(a.revision(), b.revision()) })
 	return objects, nil

@@ -1,5 +1,5 @@
 // Package check finds what will hurt in a release, and predicts whether it
-// installs, passes its tests, upgrades and drains on a cluster of a given size.
+// installs, passes its tests, upgrades and drains on a cluster of a given size, or on real nodes.
 package check
 
 import (
@@ -9,27 +9,29 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
+	"github.com/helm-reshape/helm-reshape/internal/engine/scheduler"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 )
 
+// checks hold on any cluster.
 var checks = []func(*checker){
 	checkAPIs,
-	checkCapacity,
-	checkSpreads,
-	checkHooks,
 	checkTestSelections,
-	checkRollouts,
 	checkRolloutDowntime,
 	checkVolumes,
-	checkPDBs,
-	checkInlinePDBs,
 	checkCordons,
 	checkTraffic,
 	checkJobEndpoints,
 	checkAutoscalers,
 	checkSelectors,
 }
+
+// forecasts are for a number of nodes that are alike, and liveChecks take their place on real ones.
+var (
+	forecasts  = []func(*checker){(*checker).groupExclusions, checkCapacity, checkSpreads, checkHooks, checkRollouts, checkPDBs, checkInlinePDBs}
+	liveChecks = []func(*checker){checkLiveDrains, checkLiveRoom, checkLivePDBs}
+)
 
 // rechecked are the post-renderer's own warnings, which a check finds with the cluster in view.
 var rechecked = []string{finding.RolloutDeadlock.ID, finding.CordonTolerated.ID}
@@ -42,6 +44,9 @@ type Result struct {
 	Allowed  int
 	Cluster  Cluster
 	Forecast Forecast
+	// Nodes is nil unless the real ones are known, and Unread names the resources that could not be read there.
+	Nodes  []Node
+	Unread []string
 }
 
 type checker struct {
@@ -49,7 +54,11 @@ type checker struct {
 	settings settings.Layers
 	server   *release.Cluster
 	cluster  Cluster
-	groups   []*exclusionGroup
+	// live is nil unless the real nodes are known.
+	live *scheduler.Cluster
+	// qualifies is true where objects of several namespaces are checked, and each is named with its own.
+	qualifies bool
+	groups    []*exclusionGroup
 	// groupsOf holds those in which a workload's pods exclude each other.
 	groupsOf            map[*release.Workload][]*exclusionGroup
 	mayHaveOperatorPods func() bool
@@ -72,8 +81,12 @@ func Run(reshaped rules.Result, cluster Cluster) Result {
 		}
 	}
 	c.dropUnservedFields()
-	c.groupExclusions()
-	for _, check := range checks {
+	first := forecasts
+	if c.server.Snapshot != nil {
+		c.useSnapshot(reshaped)
+		first = liveChecks
+	}
+	for _, check := range slices.Concat(first, checks) {
 		check(c)
 	}
 	slices.SortStableFunc(c.result.Findings, func(a, b finding.Finding) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
@@ -83,8 +96,8 @@ func Run(reshaped rules.Result, cluster Cluster) Result {
 // issue is a finding, with the workloads whose settings may accept it.
 type issue struct {
 	finding.Finding
-	source    string
-	concerned []*release.Workload
+	source, namespace string
+	concerned         []*release.Workload
 }
 
 // about starts an issue with a field of a workload.
@@ -99,10 +112,13 @@ func aboutObject(d *finding.Declaration, o *release.Object, field string, concer
 	if len(concerned) > 0 {
 		name = concerned[0].Name()
 	}
-	return issue{d.New(o.String(), field, name, args...), o.Source, concerned}
+	return issue{d.New(o.String(), field, name, args...), o.Source, o.Namespace(), concerned}
 }
 
 func (c *checker) report(i issue) {
+	if c.qualifies && i.namespace != "" {
+		i.Object = i.namespace + "/" + i.Object
+	}
 	accepts := func(w *release.Workload) bool { return w.Allows(i.ID, c.settings) }
 	c.record(i.Finding, slices.ContainsFunc(i.concerned, accepts) || len(i.concerned) == 0 && c.settings.Allows(i.ID, i.source))
 }

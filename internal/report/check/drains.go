@@ -21,7 +21,7 @@ func (c *checker) checkDrain(cover coverage, evictions int) {
 		}
 	}
 	// Pods that tolerate the cordon are replaced on the same node.
-	evictable := slices.DeleteFunc(slices.Clone(cover.evicted), toleratesCordon)
+	evictable := slices.DeleteFunc(slices.Clone(cover.evicted), (*release.Workload).ToleratesCordon)
 	stranded := 0
 	for _, w := range evictable {
 		stranded += c.stranded(w)
@@ -81,14 +81,10 @@ func (c *checker) onePodOnEveryNode(w *release.Workload) bool {
 		(*nodes == 1 || c.excludesItself(w, release.HostnameKey) || zones != nil && *zones > 0 && c.excludesItself(w, release.ZoneKey))
 }
 
-func toleratesCordon(w *release.Workload) bool {
-	return slices.ContainsFunc(w.PodSpec().Get("tolerations").Items(), release.CordonTaint.ToleratedBy)
-}
-
 // checkCordons finds pods that return to the node that is being drained.
 func checkCordons(c *checker) {
 	for _, w := range c.release.Workloads {
-		if !w.Kind.PerNode && c.pods(w) > 0 && toleratesCordon(w) {
+		if !w.Kind.PerNode && c.pods(w) > 0 && w.ToleratesCordon() {
 			c.report(about(finding.CordonTolerated, w, w.PodField("spec", "tolerations")))
 		}
 	}

@@ -67,11 +67,15 @@ func (c *checker) reportObstacle(hook *release.Workload, o obstacle) {
 	if o.own {
 		field = o.field(hook)
 	}
+	c.reportHook(hook, field, []*release.Workload{o.blocker}, o.outcome, o.text)
+}
+
+func (c *checker) reportHook(hook *release.Workload, field string, blockers []*release.Workload, outcome Outcome, text string) {
 	for _, stage := range stagesOf(hook) {
 		declaration := finding.HookBlocked
 		if stage == Test {
 			declaration = finding.TestBlocked
 		}
-		c.predict(stage, o.outcome, aboutObject(declaration, hook.Object, field, []*release.Workload{o.blocker, hook}, o.text))
+		c.predict(stage, outcome, aboutObject(declaration, hook.Object, field, append(blockers, hook), text))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/scheduler"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/report"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
@@ -56,6 +57,9 @@ func (r Result) WriteText(page *report.Page) {
 			page.Line(report.Plain.In(fmt.Sprintf("  %-9s", name)), r.Forecast.verdict(Stage(stage)))
 		}
 	}
+	if r.Nodes != nil {
+		r.writeNodes(page)
+	}
 	summary := "No findings"
 	if len(r.Findings) > 0 {
 		summary = spelling.Count(counts[finding.Error], "error") + ", " + spelling.Count(counts[finding.Warning], "warning")
@@ -67,12 +71,51 @@ func (r Result) WriteText(page *report.Page) {
 	page.Line(report.Plain.In(summary + "."))
 }
 
+// writeNodes lists the nodes that may not drain. A command has a line to itself, so that it can be copied.
+func (r Result) writeNodes(page *report.Page) {
+	stuck := slices.DeleteFunc(slices.Clone(r.Nodes), func(n Node) bool { return n.Drain == scheduler.Passes })
+	page.Gap()
+	page.Line(report.Bold.In(fmt.Sprintf("Drains pass on %d of %s.", len(r.Nodes)-len(stuck), spelling.Count(len(r.Nodes), "node"))))
+	var commands []string
+	for _, node := range stuck {
+		var behind []string
+		for _, cause := range node.Causes {
+			behind, commands = append(behind, cause.String()), append(commands, cause.Remedy)
+		}
+		if node.Drain == scheduler.Blocks {
+			page.Paragraph(2, 6, report.Plain.In(node.Name), report.Red.In("blocks:"), report.Plain.In(spelling.List(behind)))
+		} else {
+			page.Paragraph(2, 6, report.Plain.In(node.Name), report.Yellow.In("unknown:"), report.Plain.In("depends on "+node.DependsOn))
+		}
+	}
+	if commands != nil {
+		page.Gap()
+		page.Line(report.Bold.In("These let them drain, with more pods down at once:"))
+	}
+	for _, command := range slices.Compact(slices.Sorted(slices.Values(commands))) {
+		page.Line(report.Plain.In("  " + command))
+	}
+	if r.Unread != nil {
+		page.Gap()
+		page.Paragraph(0, 2, report.Yellow.In("You may not list all of these:"), report.Plain.In(spelling.List(r.Unread)))
+	}
+}
+
+func (c Cause) String() string {
+	if c.Release == "" {
+		return c.Object
+	}
+	return c.Object + " (release " + c.Release + ")"
+}
+
 // WriteJSON writes the findings and, if anything is known of the cluster, the forecast.
 func (r Result) WriteJSON(page *report.Page) error {
 	document := struct {
 		Findings []finding.Finding `json:"findings"`
 		Forecast map[string]string `json:"forecast,omitempty"`
-	}{append([]finding.Finding{}, r.Findings...), map[string]string{}}
+		Nodes    []Node            `json:"nodes,omitzero"`
+		Unread   []string          `json:"unread,omitempty"`
+	}{append([]finding.Finding{}, r.Findings...), map[string]string{}, r.Nodes, r.Unread}
 	if r.Cluster != (Cluster{}) {
 		for stage, name := range stageNames {
 			document.Forecast[name] = r.Forecast.verdict(Stage(stage)).Text

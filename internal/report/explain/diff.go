@@ -22,16 +22,19 @@ func Diff(r *release.Release) string {
 		if edit.Root.Get("apiVersion").Text() == release.CarrierAPIVersion {
 			continue // it holds settings, and is no object
 		}
-		from, to := fileName("a", cmp.Or(edit.OldKind, kind), name, edit.Before), fileName("b", kind, name, edit.After)
-		if holdsSecret(edit) {
-			fmt.Fprintf(&text, "Secrets %s and %s differ\n", from, to)
-			continue
+		if oldKind := cmp.Or(edit.OldKind, kind); holdsSecret(edit) {
+			fmt.Fprintf(&text, "Secrets %s and %s differ\n", fileName("a", oldKind, name, edit.Before), fileName("b", kind, name, edit.After))
+		} else {
+			text.Write(unified(oldKind, kind, name, edit.Before, edit.After))
 		}
-		// The first line repeats the names.
-		_, hunks, _ := bytes.Cut(diff.Diff(from, edit.Before, to, edit.After), []byte("\n"))
-		text.Write(hunks)
 	}
 	return text.String()
+}
+
+func unified(oldKind, kind, name string, before, after []byte) []byte {
+	// The first line repeats the names.
+	_, hunks, _ := bytes.Cut(diff.Diff(fileName("a", oldKind, name, before), before, fileName("b", kind, name, after), after), []byte("\n"))
+	return hunks
 }
 
 func fileName(side, kind, name string, content []byte) string {

@@ -19,45 +19,48 @@ type Explanation struct {
 	Diff string `json:"diff,omitempty"`
 }
 
-// Row is one workload. Before is nil if a patch made it, and After if one removed it.
+// Row is one workload. Before is nil if it is new, and After if it is removed.
 type Row struct {
 	Name      string `json:"name"`
 	Namespace string `json:"namespace,omitempty"`
 	Before    *State `json:"before"`
 	After     *State `json:"after"`
-	// Restart says whether pods that run as the chart rendered them are replaced.
+	// Restart says whether the pods from before are replaced.
 	Restart string `json:"restart"`
 }
 
 // New compares a release with its original.
 func New(after rules.Result) Explanation {
-	before := after.Original
+	return Explanation{Workloads: rows(after.Original, after.Release, Restart), Findings: after.Findings.Of(finding.Change, finding.Warning, finding.Error), Notes: after.Findings.Of(finding.Note)}
+}
+
+func rows(before, after *release.Release, restart func(before, after *release.Workload) string) []Row {
 	type identity struct{ namespace, name string }
 	identify := func(w *release.Workload) identity { return identity{w.Namespace(), w.Name()} }
 
-	oldStates, newStates := states(before), states(after.Release)
+	oldStates, newStates := states(before), states(after)
 	unpaired := map[identity][]*release.Workload{}
 	for _, w := range shown(before) {
 		unpaired[identify(w)] = append(unpaired[identify(w)], w)
 	}
-	e := Explanation{Workloads: []Row{}, Findings: after.Findings.Of(finding.Change, finding.Warning, finding.Error), Notes: after.Findings.Of(finding.Note)}
-	for _, w := range shown(after.Release) {
+	rows := []Row{}
+	for _, w := range shown(after) {
 		row := Row{Name: w.Name(), Namespace: w.Namespace(), After: newStates[w], Restart: "new"}
 		if olds := unpaired[identify(w)]; len(olds) > 0 {
-			// The line tells namesakes apart, and stays with an object through every edit.
-			i := max(0, slices.IndexFunc(olds, func(old *release.Workload) bool { return old.Resource().Node.Line() == w.Resource().Node.Line() }))
+			// The kind that the chart gives tells namesakes apart.
+			i := max(0, slices.IndexFunc(olds, func(old *release.Workload) bool { return old.ChartKind == w.ChartKind }))
 			olds[0], olds[i] = olds[i], olds[0]
 			row.Before, row.Restart, unpaired[identify(w)] = oldStates[olds[0]], restart(olds[0], w), olds[1:]
 			delete(oldStates, olds[0])
 		}
-		e.Workloads = append(e.Workloads, row)
+		rows = append(rows, row)
 	}
 	for _, w := range shown(before) {
 		if state := oldStates[w]; state != nil {
-			e.Workloads = append(e.Workloads, Row{Name: w.Name(), Namespace: w.Namespace(), Before: state, Restart: "removed"})
+			rows = append(rows, Row{Name: w.Name(), Namespace: w.Namespace(), Before: state, Restart: "removed"})
 		}
 	}
-	return e
+	return rows
 }
 
 // shown returns the workloads that keep pods running.
@@ -65,13 +68,23 @@ func shown(r *release.Release) []*release.Workload {
 	return slices.DeleteFunc(slices.Clone(r.Workloads), func(w *release.Workload) bool { return !w.Kind.LongRunning() })
 }
 
-func restart(before, after *release.Workload) string {
+// Restart judges by the manifests alone.
+func Restart(before, after *release.Workload) string {
 	switch {
 	case before.Kind != after.Kind:
 		return "yes"
 	case before.Template().Equal(after.Template()):
 		return "no"
-	case !after.Kind.Reshapable() || after.Strategy().Get("type").Text() == "OnDelete":
+	}
+	return Replacement(after)
+}
+
+// Replacement says when the pods follow a change to their template.
+func Replacement(w *release.Workload) string {
+	switch {
+	case w.Spec().Get("paused").IsTrue():
+		return "on resume"
+	case !w.Kind.Reshapable() || w.Strategy().Get("type").Text() == "OnDelete":
 		return "on delete"
 	}
 	return "yes"

@@ -15,9 +15,7 @@ const pipedWidth = 80
 // WriteText writes the table, the changes, the defaults left out, the diff, and last the risks.
 func (e Explanation) WriteText(page *report.Page) {
 	page.Width = cmp.Or(page.Width, pipedWidth)
-	if len(e.Workloads) > 0 {
-		writeTable(page, e.Workloads)
-	}
+	writeTable(page, e.Workloads)
 	var objects []string
 	var risks []finding.Finding
 	changes, refused := map[string][]finding.Finding{}, false

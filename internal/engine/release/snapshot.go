@@ -1,0 +1,60 @@
+package release
+
+import (
+	"slices"
+
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+)
+
+// Snapshot is the objects of a cluster that decide where pods go and whether they may be evicted.
+type Snapshot struct {
+	Objects []*Object
+	// Unread names the resources, such as "nodes", that the user may not list in the whole cluster.
+	Unread []string
+	// Namespace and Release limit whose pods are judged, if they are set. The others still take up room.
+	Namespace, Release string
+	// IsApplied is true if the manifests that are checked already run.
+	IsApplied bool
+}
+
+// The annotations by which Helm marks a release's objects.
+const (
+	ReleaseNameAnnotation      = "meta.helm.sh/release-name"
+	ReleaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
+)
+
+// ReleaseOf returns the Helm release that a live object belongs to, or "".
+func ReleaseOf(o *Object) (name, namespace string) {
+	if o == nil {
+		return "", ""
+	}
+	return o.Annotation(ReleaseNameAnnotation), o.Annotation(ReleaseNamespaceAnnotation)
+}
+
+// IsOfRelease reports whether a live object, which may be nil, belongs to the snapshot's release.
+func (s *Snapshot) IsOfRelease(o *Object) bool {
+	name, namespace := ReleaseOf(o)
+	return name != "" && name == s.Release && namespace == s.Namespace
+}
+
+// ReadAll parses every document, and reports whether all were sound.
+func ReadAll(inputs ...[]byte) (*Release, bool) {
+	r := (&Release{findings: new(finding.List)}).read(inputs, func(*yamldoc.Document) bool { return true })
+	return r, len(*r.findings) == 0
+}
+
+// Assemble indexes objects that are in no document.
+func Assemble(objects []*Object) *Release {
+	r := &Release{findings: new(finding.List), objects: objects}
+	r.FindWorkloads()
+	r.IndexPods()
+	return r
+}
+
+// HasCondition reports whether a live object's status has that condition.
+func HasCondition(live *yamldoc.Node, condition, status string) bool {
+	return slices.ContainsFunc(live.Get("status", "conditions").Items(), func(c *yamldoc.Node) bool {
+		return c.Get("type").Text() == condition && c.Get("status").Text() == status
+	})
+}

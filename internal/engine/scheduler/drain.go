@@ -1,0 +1,149 @@
+package scheduler
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+)
+
+// Verdict says whether `kubectl drain` ends.
+type Verdict string
+
+// The verdicts.
+const (
+	Passes  Verdict = "passes"
+	Blocks  Verdict = "blocks"
+	Unknown Verdict = "unknown"
+)
+
+// Drain is what draining one node does while all the others stay as they are.
+type Drain struct {
+	Verdict Verdict
+	// DependsOn is what would decide an unknown one.
+	DependsOn string
+	// Causes, once all are mended, let the node drain.
+	Causes []Cause
+}
+
+// trials is how many orders of evictions and placements are tried. Where they disagree, the verdict is unknown.
+const trials = 48
+
+// A trial is one way in which a drain could go.
+type trial struct {
+	drained *Node
+	random  *rand.Rand
+	// hopeful trials take the best for whatever is not modelled, and the others the worst.
+	hopeful bool
+	// doubt is the first such thing that came up.
+	doubt string
+	// waited says that some pod could not be evicted at once.
+	waited bool
+}
+
+func (t *trial) hopes(doubt string) bool {
+	t.doubt = cmp.Or(t.doubt, doubt)
+	return t.hopeful
+}
+
+// Drain predicts a node's drain. Pods that are not in scope go whatever their PDBs say.
+func (c *Cluster) Drain(node *Node, inScope func(*Pod) bool) Drain {
+	passed, doubt, first := c.tryAll(node, inScope)
+	drain := Drain{Verdict: Unknown, DependsOn: cmp.Or(doubt, "the order in which pods are evicted and scheduled")}
+	switch {
+	case first != nil && !passed:
+		drain = Drain{Verdict: Blocks}
+	case first != nil:
+	case node.Unready && slices.ContainsFunc(node.pods, func(p *Pod) bool { return !p.stays() && inScope(p) }):
+		drain.DependsOn = "the node's kubelet, which is not ready to stop pods"
+	case node.doubt != "":
+		drain.DependsOn = node.doubt
+	default:
+		return Drain{Verdict: Passes}
+	}
+	for ; first != nil; _, _, first = c.tryAll(node, inScope) {
+		drain.Causes = mend(drain.Causes, *first)
+	}
+	for i, cause := range slices.Backward(drain.Causes) {
+		drain.Causes[i].Mended, cause.PDB.Limits = cause.PDB.Limits, cause.limits
+	}
+	return drain
+}
+
+// tryAll reports whether any trial passes, and the cause of the first that does not.
+func (c *Cluster) tryAll(node *Node, inScope func(*Pod) bool) (passed bool, doubt string, first *Cause) {
+	for i := range uint64(trials) {
+		t := &trial{drained: node, random: rand.New(rand.NewPCG(i, 0)), hopeful: i%2 == 1}
+		cause := c.try(t, inScope)
+		passed, doubt, first = passed || cause == nil, cmp.Or(doubt, t.doubt), cmp.Or(first, cause)
+		if !t.waited || passed && first != nil {
+			break
+		}
+	}
+	return passed, doubt, first
+}
+
+// try evicts all that it may, starts the replacements that fit, and repeats until neither gets further.
+func (c *Cluster) try(t *trial, inScope func(*Pod) bool) *Cause {
+	var waiting, pending []*Pod
+	before := map[*Pod]placement{}
+	for _, p := range c.Pods {
+		switch {
+		case p.ended && p.endedOn == t.drained:
+			before[p], p.deleted = p.placement, true
+		case p.node == t.drained && !p.stays():
+			before[p], waiting = p.placement, append(waiting, p)
+		case p.node == nil && !p.ended:
+			before[p], pending = p.placement, append(pending, p)
+		}
+	}
+	t.drained.cordoned = true
+	defer func() {
+		t.drained.cordoned = false
+		for p, was := range before {
+			p.bind(was.node)
+			p.placement = was
+		}
+	}()
+	nodes, why := slices.Clone(c.Nodes), map[*Pod]string{}
+	for progress := true; progress; {
+		progress = false
+		shuffle(t.random, waiting)
+		waiting = slices.DeleteFunc(waiting, func(p *Pod) bool {
+			if inScope(p) && !p.mayBeEvicted() {
+				return false
+			}
+			p.bind(nil)
+			if p.ready, progress = false, true; p.Owner.is(release.Pod) {
+				p.deleted = true
+			} else {
+				pending = append(pending, p)
+			}
+			return true
+		})
+		if len(waiting) == 0 {
+			return nil
+		}
+		t.waited = true
+		shuffle(t.random, pending)
+		pending = slices.DeleteFunc(pending, func(p *Pod) bool {
+			if p.waitsForLowerOrdinal() {
+				return false
+			}
+			shuffle(t.random, nodes)
+			var node *Node
+			if node, why[p] = c.place(p, nodes, t); node != nil {
+				p.bind(node)
+				doubt := c.doubt(p)
+				p.ready, progress = p.turnsReady() && (doubt == "" || len(p.PDBs) == 0 || t.hopes(doubt)), true
+			}
+			return node != nil
+		})
+	}
+	return causeOf(waiting[0], why)
+}
+
+func shuffle[T any](random *rand.Rand, items []T) {
+	random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+}

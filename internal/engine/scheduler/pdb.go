@@ -1,0 +1,102 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+)
+
+// PDB is a PodDisruptionBudget as the disruption controller counts it.
+type PDB struct {
+	release.PDB
+	Limits
+	Pods []*Pod
+	// Expected is the number of replicas of the workloads whose pods it covers.
+	Expected int
+}
+
+// Limits is what a remedy may change.
+type Limits struct {
+	// Healthy is how many pods must stay ready.
+	Healthy int
+	// CountsPods is true of a whole minAvailable, which needs no replica count.
+	CountsPods bool
+	// AlwaysAllow lets unready pods go.
+	AlwaysAllow bool
+	Deleted     bool
+}
+
+func (c *Cluster) addPDB(live release.PDB) {
+	b := &PDB{PDB: live, Limits: Limits{CountsPods: !live.NeedsScale(), AlwaysAllow: live.Spec().Get("unhealthyPodEvictionPolicy").Text() == "AlwaysAllow"}}
+	counted, allRead := map[*Owner]bool{}, true
+	for w := range c.index.Select(live.Scope()) {
+		p := c.podOf[w]
+		if p == nil {
+			continue
+		}
+		b.Pods, p.PDBs = append(b.Pods, p), append(p.PDBs, b)
+		if counted[p.Owner] || p.Owner.is(release.Pod) || p.isUnscalable() {
+			continue
+		}
+		replicas, read := 0, false
+		if p.Owner.Object != nil {
+			replicas, read = p.Owner.Object.Spec().Get("replicas").Int()
+		}
+		if !read {
+			replicas = len(slices.DeleteFunc(slices.Clone(p.Owner.pods), func(other *Pod) bool { return other.ended }))
+		}
+		b.Expected, counted[p.Owner], allRead = b.Expected+replicas, true, allRead && read
+	}
+	if expected, _ := live.Node.Get("status", "expectedPods").Int(); !allRead && expected > 0 && !b.CountsPods {
+		b.Expected = expected
+	}
+	b.Healthy = live.DesiredHealthy(b.Expected)
+	c.PDBs = append(c.PDBs, b)
+}
+
+func (p *Pod) isUnscalable() bool { return p.stays() || p.Owner.is(release.Job) }
+
+// Unscalable returns a workload under the PDB that has no replica count, where it needs one. It then allows nothing.
+func (b *PDB) Unscalable() *Owner {
+	i := slices.IndexFunc(b.Pods, func(p *Pod) bool {
+		return !p.deleted && (p.isUnscalable() || p.Owner.is(release.Pod) && b.Expected == 0)
+	})
+	if i < 0 || b.CountsPods {
+		return nil
+	}
+	return b.Pods[i].Owner
+}
+
+// Ready counts the pods that are ready now.
+func (b *PDB) Ready() (ready int) {
+	for _, p := range b.Pods {
+		if p.ready {
+			ready++
+		}
+	}
+	return ready
+}
+
+// allows is the eviction API's answer, for a pod that is under this PDB alone.
+func (b *PDB) allows(p *Pod) bool {
+	switch ready := b.Ready(); {
+	case !p.ready && b.AlwaysAllow:
+		return true
+	case b.Unscalable() != nil:
+		return false
+	case !p.ready && b.Healthy > 0:
+		return ready >= b.Healthy
+	default:
+		return ready > b.Healthy
+	}
+}
+
+// activePDBs returns those that a remedy has not deleted.
+func (p *Pod) activePDBs() []*PDB {
+	return slices.DeleteFunc(slices.Clone(p.PDBs), func(b *PDB) bool { return b.Deleted })
+}
+
+func (p *Pod) mayBeEvicted() bool {
+	pdbs := p.activePDBs()
+	return p.Workload.Node.Get("status", "phase").Text() == "Pending" && p.failing || len(pdbs) == 0 || len(pdbs) == 1 && pdbs[0].allows(p)
+}

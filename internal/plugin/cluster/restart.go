@@ -1,0 +1,94 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+)
+
+// Workloads reads all Deployments, DaemonSets and StatefulSets in the workloads' namespaces.
+func (r Reader) Workloads(ctx context.Context, cluster *release.Cluster, workloads []*release.Workload) error {
+	apps := r.Client.AppsV1()
+	add := func(live runtime.Object) {
+		cluster.Workloads = append(cluster.Workloads, release.Live(objectOf(live).Node))
+	}
+	return errors.Join(listInNamespaces(ctx, cluster, workloads, apps.Deployments, add), listInNamespaces(ctx, cluster, workloads, apps.DaemonSets, add),
+		listInNamespaces(ctx, cluster, workloads, apps.StatefulSets, add))
+}
+
+// ChangesTemplate reports whether Helm, going from one pod template to another, changes the one that is live.
+// Helm reverts what others have changed, and keeps what they have added.
+func ChangesTemplate(stored, wanted, live *yamldoc.Node) (bool, error) {
+	var texts [3][]byte
+	for i, template := range []*yamldoc.Node{stored, wanted, live} {
+		text, err := json.Marshal(template)
+		if err != nil {
+			return false, err
+		}
+		texts[i] = text
+	}
+	schema, err := strategicpatch.NewPatchMetaFromStruct(corev1.PodTemplateSpec{})
+	if err != nil {
+		return false, err
+	}
+	patch, err := strategicpatch.CreateThreeWayMergePatch(texts[0], texts[1], texts[2], schema, true)
+	if err != nil {
+		return false, err
+	}
+	patched, err := strategicpatch.StrategicMergePatchUsingLookupPatchMeta(texts[2], patch, schema)
+	if err != nil {
+		return false, err
+	}
+	before, beforeErr := asStored(texts[2])
+	after, afterErr := asStored(patched)
+	return !before.Equal(after), errors.Join(beforeErr, afterErr)
+}
+
+// asStored spells a template as the API server does, less the values that it fills in.
+func asStored(text []byte) (*yamldoc.Node, error) {
+	var typed corev1.PodTemplateSpec
+	if err := json.Unmarshal(text, &typed); err != nil {
+		return nil, err
+	}
+	spec := &typed.Spec
+	spec.ServiceAccountName, spec.DeprecatedServiceAccount = cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount), ""
+	template, err := yamldoc.FromAny(typed)
+	for node := range template.Walk() {
+		if image := node.Get("image").Text(); image != "" && node.Get("imagePullPolicy").Text() == defaultPullPolicy(image) {
+			node.Delete("imagePullPolicy")
+		}
+		if !slices.Contains([]string{"labels", "annotations", "nodeSelector", "matchLabels"}, node.Key()) {
+			node.DeleteFunc(func(field *yamldoc.Node) bool {
+				value, has := serverDefaults[field.Key()]
+				return has && field.Text() == value && field.Len() == 0
+			})
+		}
+	}
+	return template, err
+}
+
+var serverDefaults = map[string]string{
+	"dnsPolicy": "ClusterFirst", "restartPolicy": "Always", "schedulerName": "default-scheduler", "terminationGracePeriodSeconds": "30",
+	"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File", "protocol": "TCP", "scheme": "HTTP", "path": "/",
+	"timeoutSeconds": "1", "periodSeconds": "10", "successThreshold": "1", "failureThreshold": "3",
+	"defaultMode": "420", "expirationSeconds": "3600", "apiVersion": "v1", "securityContext": "", "type": "", "service": "",
+}
+
+func defaultPullPolicy(image string) string {
+	name, digest, _ := strings.Cut(image, "@")
+	_, tag, _ := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
+	if tag == "latest" || tag == "" && digest == "" {
+		return string(corev1.PullAlways)
+	}
+	return string(corev1.PullIfNotPresent)
+}

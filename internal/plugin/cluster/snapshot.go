@@ -1,0 +1,117 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+)
+
+// A source lists one resource, in a namespace or with "" in all.
+type source struct {
+	resource string
+	list     func(ctx context.Context, namespace string) ([]*release.Object, error)
+	// everywhere is true if those of other namespaces matter too.
+	everywhere bool
+}
+
+func namespaced[Client lister[List], List runtime.Object](resource string, in func(string) Client, everywhere bool) source {
+	return source{resource, func(ctx context.Context, namespace string) (objects []*release.Object, err error) {
+		err = list(ctx, in(namespace).List, func(live runtime.Object) { objects = append(objects, objectOf(live)) })
+		return objects, err
+	}, everywhere}
+}
+
+func clusterWide[Client lister[List], List runtime.Object](resource string, client Client) source {
+	return namespaced[Client, List](resource, func(string) Client { return client }, true)
+}
+
+// Snapshot reads what decides a drain, for a namespace or with "" for all. Its requests grow only by paging.
+func (r Reader) Snapshot(ctx context.Context, namespace string) (*release.Snapshot, error) {
+	core, apps := r.Client.CoreV1(), r.Client.AppsV1()
+	return r.read(ctx, namespace,
+		clusterWide("nodes", core.Nodes()), clusterWide("persistentvolumes", core.PersistentVolumes()),
+		namespaced("pods", core.Pods, true), namespaced("persistentvolumeclaims", core.PersistentVolumeClaims, true),
+		namespaced("poddisruptionbudgets", r.Client.PolicyV1().PodDisruptionBudgets, true), namespaced("services", core.Services, false),
+		namespaced("deployments", apps.Deployments, true), namespaced("daemonsets", apps.DaemonSets, true), namespaced("statefulsets", apps.StatefulSets, true))
+}
+
+// read lists all at once. What the user may not list everywhere, it lists in the namespace.
+func (r Reader) read(ctx context.Context, namespace string, sources ...source) (*release.Snapshot, error) {
+	objects, errs, unread := make([][]*release.Object, len(sources)), make([]error, len(sources)), make([]bool, len(sources))
+	var group sync.WaitGroup
+	for i, s := range sources {
+		group.Go(func() {
+			if s.everywhere || namespace == "" {
+				objects[i], errs[i] = s.list(ctx, "")
+			}
+			partial := apierrors.IsForbidden(errs[i])
+			if namespace != "" && (partial || !s.everywhere) {
+				objects[i], errs[i] = s.list(ctx, namespace)
+			}
+			// Others' pods take up room, but their PDBs and owners hold nothing of this namespace.
+			if unread[i] = apierrors.IsForbidden(errs[i]) || partial && s.resource == "pods"; apierrors.IsForbidden(errs[i]) {
+				errs[i] = nil
+			}
+		})
+	}
+	group.Wait()
+	snapshot := &release.Snapshot{Namespace: namespace}
+	for i, s := range sources {
+		if errs[i] != nil {
+			return nil, fmt.Errorf("listing %s: %w", s.resource, errs[i])
+		}
+		if snapshot.Objects = append(snapshot.Objects, objects[i]...); unread[i] {
+			snapshot.Unread = append(snapshot.Unread, s.resource)
+		}
+	}
+	if len(snapshot.Unread) == len(sources) {
+		return nil, errors.New("you may list none of these: " + strings.Join(snapshot.Unread, ", "))
+	}
+	return snapshot, nil
+}
+
+func objectOf(live runtime.Object) *release.Object {
+	kinds, _, _ := scheme.Scheme.ObjectKinds(live) // The typed client returns only what its scheme has.
+	return &release.Object{Node: nodeOf(trimmed(live.(metav1.Object)), kinds[0].GroupVersion().String(), kinds[0].Kind)}
+}
+
+// trimmed returns a copy without the bulky fields that decide nothing here.
+func trimmed(live metav1.Object) metav1.Object {
+	live = live.(runtime.Object).DeepCopyObject().(metav1.Object)
+	live.SetManagedFields(nil)
+	delete(live.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	switch o := live.(type) {
+	case *corev1.Node:
+		o.Status = corev1.NodeStatus{Allocatable: o.Status.Allocatable, Conditions: o.Status.Conditions}
+	case *corev1.Pod:
+		ready := slices.DeleteFunc(o.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type != corev1.PodReady })
+		o.Annotations, o.Status = nil, corev1.PodStatus{Phase: o.Status.Phase, Conditions: ready}
+		o.Spec.Volumes = slices.DeleteFunc(o.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil })
+		for _, containers := range [][]corev1.Container{o.Spec.InitContainers, o.Spec.Containers} {
+			for i, c := range containers {
+				containers[i] = corev1.Container{Ports: c.Ports, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
+			}
+		}
+	}
+	return live
+}
+
+// AllPDBs reads those of a namespace, or with "" of all. It returns none to a user who may not list them.
+func (r Reader) AllPDBs(ctx context.Context, namespace string) (pdbs []release.PDB, err error) {
+	err = list(ctx, r.Client.PolicyV1().PodDisruptionBudgets(namespace).List, func(live runtime.Object) { pdbs = append(pdbs, release.PDB{Object: objectOf(live)}) })
+	if apierrors.IsForbidden(err) {
+		return nil, nil
+	}
+	return pdbs, err
+}

@@ -1,0 +1,167 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+	"github.com/helm-reshape/helm-reshape/internal/report"
+	"github.com/helm-reshape/helm-reshape/internal/spelling"
+)
+
+// Upgrade is a stored revision, and the one that would follow it.
+type Upgrade struct {
+	Workloads []Row `json:"workloads"`
+	// Notes say which defaults wait, or go.
+	Notes    []finding.Finding `json:"notes,omitempty"`
+	Handover []string          `json:"handover,omitempty"`
+	// Changed lists the objects that are added, edited or removed.
+	Changed []string `json:"changed"`
+	Diff    string   `json:"diff"`
+}
+
+// NewUpgrade compares two revisions. restart judges the workloads that are in both.
+func NewUpgrade(before, after *release.Release, restart func(before, after *release.Workload) string) Upgrade {
+	u := Upgrade{Workloads: rows(before, after, restart), Changed: []string{}}
+	type identity struct{ group, kind, namespace, name string }
+	var order []identity
+	pairs := map[identity][2]*yamldoc.Node{}
+	for side, r := range []*release.Release{after, before} {
+		for _, o := range r.Parsed() {
+			id := identity{o.Group(), o.Kind(), o.Namespace(), o.Name()}
+			pair, known := pairs[id]
+			if pair[1-side] = o.Detached().Node; !known {
+				order = append(order, id)
+			}
+			pairs[id] = pair
+		}
+	}
+	var text strings.Builder
+	for _, id := range order {
+		old, current := pairs[id][0], pairs[id][1]
+		if old != nil && current != nil && old.Equal(current) {
+			continue
+		}
+		maskSecrets(old, current)
+		u.Changed = append(u.Changed, id.kind+"/"+id.name)
+		text.Write(unified(id.kind, id.kind, id.name, canonical(old), canonical(current)))
+	}
+	u.Diff = text.String()
+	return u
+}
+
+// canonical leaves out comments, key order and spelling, none of which reaches the cluster.
+func canonical(object *yamldoc.Node) []byte {
+	if object == nil {
+		return nil
+	}
+	return []byte(yamldoc.From(object.Value()).YAML())
+}
+
+// maskSecrets shows only which keys of a Secret change, in a custom resource that holds one too. Either may be nil.
+func maskSecrets(old, current *yamldoc.Node) {
+	if kind := cmp.Or(current, old).Get("kind").Text(); strings.HasSuffix(kind, "Secret") {
+		for _, path := range [][]string{{"data"}, {"stringData"}, {"metadata", "annotations"}} {
+			maskValues(old.Get(path...), current.Get(path...))
+		}
+		return
+	}
+	// Templates and policies hold whole objects, often in lists that cannot be paired.
+	for _, side := range []*yamldoc.Node{old, current} {
+		for node := range side.Walk() {
+			if node.Get("kind").Text() == "Secret" {
+				maskSecrets(node, nil)
+			}
+		}
+	}
+}
+
+func maskValues(old, current *yamldoc.Node) {
+	for _, side := range []*yamldoc.Node{old, current} {
+		if side.Exists() && side.Type() != yamldoc.Map { // The API server will reject it, but it is still a secret.
+			defer side.Assign("(hidden)")
+		}
+	}
+	changed := func(field *yamldoc.Node) bool {
+		return old.Get(field.Key()).Exists() && !old.Get(field.Key()).Equal(field)
+	}
+	for _, field := range current.Fields() {
+		field.Assign(map[bool]string{true: "(hidden, and changed)", false: "(hidden)"}[changed(field)])
+	}
+	for _, field := range old.Fields() {
+		field.Assign("(hidden)")
+	}
+}
+
+// Differs is also true where only the running pods differ from what the upgrade applies.
+func (u Upgrade) Differs() bool { return len(u.Changed) > 0 || u.restarts() > 0 }
+
+// ChangesKind reports whether a workload may need a handover.
+func (u Upgrade) ChangesKind() bool {
+	return slices.ContainsFunc(u.Workloads, func(row Row) bool {
+		return row.Before != nil && (row.After == nil || row.After.Kind != row.Before.Kind)
+	})
+}
+
+func (u Upgrade) restarts() (count int) {
+	for _, row := range u.Workloads {
+		if row.Restart == "yes" {
+			count++
+		}
+	}
+	return count
+}
+
+// WriteSummary writes the table, and the defaults that wait.
+func (u Upgrade) WriteSummary(page *report.Page) {
+	page.Width = cmp.Or(page.Width, pipedWidth)
+	writeTable(page, u.Workloads)
+	if len(u.Notes) > 0 {
+		page.Gap()
+	}
+	for _, f := range u.Notes {
+		page.Paragraph(0, 4, report.Cyan.In(f.Object), report.Plain.In(f.Message))
+	}
+}
+
+// WriteText writes the summary, the handover's plan and the diff.
+func (u Upgrade) WriteText(page *report.Page) {
+	if !u.Differs() {
+		page.Line(report.Plain.In("No changes."))
+		return
+	}
+	u.WriteSummary(page)
+	if u.Handover != nil {
+		page.Gap()
+		page.Line(report.Bold.In("Handover plan:"))
+	}
+	for i, step := range u.Handover {
+		page.Paragraph(2, 5, report.Plain.In(fmt.Sprintf("%d. %s", i+1, step)))
+	}
+	if u.Diff != "" {
+		page.Gap()
+		writeDiff(page, u.Diff)
+	}
+	page.Gap()
+	page.Line(report.Plain.In(u.tally()))
+}
+
+func (u Upgrade) tally() string {
+	return "Changes to " + spelling.Count(len(u.Changed), "object") + ", and a restart of " + spelling.Count(u.restarts(), "workload") + "."
+}
+
+func (u Upgrade) WriteJSON(page *report.Page) error { return page.JSON(u) }
+
+// WriteAnnotations writes one notice, and a warning for each workload that restarts.
+func (u Upgrade) WriteAnnotations(page *report.Page) {
+	page.Annotation("notice", u.tally(), u.Changed...)
+	for _, row := range u.Workloads {
+		if row.Restart == "yes" {
+			page.Annotation("warning", row.After.Kind+"/"+row.Name, "Its pods restart.")
+		}
+	}
+}
