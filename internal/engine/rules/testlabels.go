@@ -8,8 +8,8 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
-// needs is what a test pod's labels do for it.
-type needs struct {
+// labelNeeds says which of its labels a test pod must keep.
+type labelNeeds struct {
 	// ownKeys are the labels that the pod itself reads, and allKeys says that it reads them all.
 	ownKeys []string
 	allKeys bool
@@ -19,14 +19,14 @@ type needs struct {
 	egress []release.Scope
 }
 
-func (n *needs) reads(key string) bool { return n.allKeys || slices.Contains(n.ownKeys, key) }
+func (n *labelNeeds) reads(key string) bool { return n.allKeys || slices.Contains(n.ownKeys, key) }
 
-func (n *needs) metBy(pod *release.Workload) bool {
+func (n *labelNeeds) metBy(pod *release.Workload) bool {
 	return countMatches(n.admitted, pod) == len(n.admitted)
 }
 
 // reason says why the pod could not be freed from a selection.
-func (n *needs) reason(s release.Selection) string {
+func (n *labelNeeds) reason(s release.Selection) string {
 	for _, requirement := range s.WithoutNegations().Requirements() {
 		if slices.ContainsFunc(n.admitted, func(scope release.Scope) bool { return scope.Reads(requirement.Key) }) {
 			return "a NetworkPolicy admits it by " + requirement.Key
@@ -38,12 +38,12 @@ func (n *needs) reason(s release.Selection) string {
 	return "losing labels would not free it"
 }
 
-func labelRequirements(c *ruleContext, tests []*release.Workload) map[*release.Workload]*needs {
-	all := map[*release.Workload]*needs{}
+func labelRequirements(c *ruleContext, tests []*release.Workload) map[*release.Workload]*labelNeeds {
+	all := map[*release.Workload]*labelNeeds{}
 	for _, test := range tests {
 		all[test] = ownRequirements(test)
 	}
-	each := func(scope release.Scope, add func(*needs)) {
+	each := func(scope release.Scope, add func(*labelNeeds)) {
 		for test := range c.release.SelectTests(scope) {
 			if all[test] != nil {
 				add(all[test])
@@ -54,10 +54,10 @@ func labelRequirements(c *ruleContext, tests []*release.Workload) map[*release.W
 	egressDenied := slices.ContainsFunc(policies, release.NetworkPolicy.RestrictsAllEgress)
 	for _, policy := range policies {
 		for _, scope := range policy.Peers() {
-			each(scope, func(n *needs) { n.admitted = append(n.admitted, scope) })
+			each(scope, func(n *labelNeeds) { n.admitted = append(n.admitted, scope) })
 		}
 		if scope := policy.Scope(); policy.Spec().Get("egress").Len() > 0 {
-			each(scope, func(n *needs) {
+			each(scope, func(n *labelNeeds) {
 				if n.egress = append(n.egress, scope); egressDenied {
 					n.admitted = append(n.admitted, scope)
 				}
@@ -67,8 +67,8 @@ func labelRequirements(c *ruleContext, tests []*release.Workload) map[*release.W
 	return all
 }
 
-func ownRequirements(test *release.Workload) *needs {
-	n := &needs{}
+func ownRequirements(test *release.Workload) *labelNeeds {
+	n := &labelNeeds{}
 	for node := range test.PodSpec().Walk() {
 		switch node.Key() {
 		case "fieldPath":

@@ -34,7 +34,7 @@ func isolatesTests(c *ruleContext, w *release.Workload) bool {
 	return valuesschema.OnByDefault(c.settings.IsolateTests(w.Source))
 }
 
-func isolate(c *ruleContext, test *release.Workload, selections []release.Selection, needs *needs) {
+func isolate(c *ruleContext, test *release.Workload, selections []release.Selection, needs *labelNeeds) {
 	var removed []string
 	for {
 		keys := labelsToRemove(test, selections, needs)
@@ -57,7 +57,7 @@ func isolate(c *ruleContext, test *release.Workload, selections []release.Select
 
 type testConflict struct {
 	test  *release.Workload
-	needs *needs
+	needs *labelNeeds
 }
 
 // reportTestConflicts warns of the selectors that neither losing labels nor narrowing has freed a test pod from.
@@ -88,7 +88,7 @@ func selectionsOfTests(c *ruleContext) map[*release.Workload][]release.Selection
 const mostLabelsTried = 10
 
 // labelsToRemove returns the labels whose loss frees the pod from the most selectors, and among those the fewest.
-func labelsToRemove(test *release.Workload, selections []release.Selection, needs *needs) []string {
+func labelsToRemove(test *release.Workload, selections []release.Selection, needs *labelNeeds) []string {
 	keys := removableLabels(test, selections, needs)
 	type score struct{ matched, removed, unselected int }
 	var bestKeys []string
@@ -126,7 +126,7 @@ func countMatches[S interface{ Matches(*release.Workload) bool }](selectors []S,
 }
 
 // removableLabels lists the labels that some matching selector reads, those to give up first at the front.
-func removableLabels(test *release.Workload, selections []release.Selection, needs *needs) []string {
+func removableLabels(test *release.Workload, selections []release.Selection, needs *labelNeeds) []string {
 	readers := map[string]int{}
 	for _, selection := range selections {
 		for _, requirement := range selection.Requirements() {

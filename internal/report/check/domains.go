@@ -36,8 +36,8 @@ func onEveryNode(w *release.Workload) bool {
 
 const archKey = "kubernetes.io/arch"
 
-// apart returns the domains that a workload takes when each of its pods has one to itself.
-func (c *checker) apart(w *release.Workload) demand {
+// spreadDemand returns the domains that a workload takes when each of its pods has one to itself.
+func (c *checker) spreadDemand(w *release.Workload) demand {
 	switch {
 	case !w.Kind.PerNode:
 		return demand{pods: c.pods(w)}
@@ -47,10 +47,10 @@ func (c *checker) apart(w *release.Workload) demand {
 	return demand{daemons: 1}
 }
 
-// packed returns the domains that a workload takes when its pods share all that they may.
-func (c *checker) packed(w *release.Workload, key string) demand {
+// packedDemand returns the domains that a workload takes when its pods share all that they may.
+func (c *checker) packedDemand(w *release.Workload, key string) demand {
 	if w.Kind.PerNode || c.excludesItself(w, key) {
-		return c.apart(w)
+		return c.spreadDemand(w)
 	}
 	return onePod
 }
@@ -64,14 +64,14 @@ func (c *checker) mutualDemand(g *exclusionGroup) (sum demand) {
 		if w.Kind.PerNode && g.TopologyKey != release.HostnameKey { // a domain may have several nodes
 			sum.pods += c.pods(w)
 		} else {
-			sum = sum.plus(c.apart(w))
+			sum = sum.plus(c.spreadDemand(w))
 		}
 	}
 	return sum
 }
 
-// most returns the largest footprint among workloads that may share domains with each other.
-func most(workloads []*release.Workload, footprint func(*release.Workload) demand) (largest demand) {
+// largestDemand returns the largest footprint among workloads that may share domains with each other.
+func largestDemand(workloads []*release.Workload, footprint func(*release.Workload) demand) (largest demand) {
 	for _, w := range workloads {
 		largest = larger(largest, footprint(w))
 	}

@@ -24,7 +24,7 @@ func (c *checker) checkDrain(cover coverage, evictions int) {
 	evictable := slices.DeleteFunc(slices.Clone(cover.evicted), (*release.Workload).ToleratesCordon)
 	stranded := 0
 	for _, w := range evictable {
-		stranded += c.stranded(w)
+		stranded += c.unmovablePods(w)
 	}
 	if stranded > evictions {
 		stalls(blocked, fmt.Sprintf("it allows %s, and %d pods of %s have no other node to go to", spelling.Count(evictions, "eviction"), stranded, names(evictable)))
@@ -38,8 +38,8 @@ func (c *checker) checkDrain(cover coverage, evictions int) {
 	}
 }
 
-// stranded returns how many of a workload's pods are on any one node and fit on no other.
-func (c *checker) stranded(w *release.Workload) int {
+// unmovablePods returns how many of a workload's pods are on any one node and fit on no other.
+func (c *checker) unmovablePods(w *release.Workload) int {
 	if c.cluster.of(w).hasOneNode() || c.staysTogether(w) {
 		return c.pods(w)
 	}

@@ -56,7 +56,7 @@ func (c *checker) groupExclusions() {
 				g.excluded = append(g.excluded, w)
 			}
 		}
-		packed := func(w *release.Workload) demand { return c.packed(w, g.TopologyKey) }
-		g.need = c.mutualDemand(g).plus(most(g.excluding, packed)).plus(most(g.excluded, packed))
+		packed := func(w *release.Workload) demand { return c.packedDemand(w, g.TopologyKey) }
+		g.need = c.mutualDemand(g).plus(largestDemand(g.excluding, packed)).plus(largestDemand(g.excluded, packed))
 	}
 }

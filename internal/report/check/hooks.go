@@ -29,7 +29,7 @@ func checkHooks(c *checker) {
 			return
 		}
 		// The scheduler spreads a workload's pods unasked, so each is taken to fill a domain.
-		need := c.mutualDemand(g).plus(most(others, c.apart)).plus(onePod)
+		need := c.mutualDemand(g).plus(largestDemand(others, c.spreadDemand)).plus(onePod)
 		members := slices.Concat(g.mutual, others)
 		found := obstacle{g, members[0], c.cluster.fits(g.TopologyKey, need), own, fmt.Sprintf("stays Pending without a %s of its own, as %s keeps it from %s: %s",
 			release.DomainNoun(g.TopologyKey), g.String(), names(members), c.cluster.shortfall(g.TopologyKey, need))}

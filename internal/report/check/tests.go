@@ -22,7 +22,7 @@ func checkTestSelections(c *checker) {
 			switch {
 			case selection.Role == release.ByWorkload && test.Kind == release.Pod && adoptsBarePods(selection.Owner):
 				c.predict(Test, blocked, aboutObject(finding.TestAdopted, test.Object, field, []*release.Workload{selection.Owner, test}, selection))
-			case selection.Role == release.ByService && reaches(release.Service{Object: selection.By}, test):
+			case selection.Role == release.ByService && routesTo(release.Service{Object: selection.By}, test):
 				c.report(about(finding.TestEndpoint, test, field, selection))
 			}
 		}
@@ -34,8 +34,8 @@ func adoptsBarePods(w *release.Workload) bool {
 	return !w.Kind.Replicated() && !w.AmbiguousSelector
 }
 
-// reaches reports whether a Service that selects the pod can send it traffic. It cannot through a port name that the pod lacks.
-func reaches(service release.Service, w *release.Workload) bool {
+// routesTo reports whether a Service that selects the pod can send it traffic. It cannot through a port name that the pod lacks.
+func routesTo(service release.Service, w *release.Workload) bool {
 	return service.Headless() || slices.ContainsFunc(service.Spec().Get("ports").Items(), func(port *yamldoc.Node) bool {
 		target := port.Get("targetPort")
 		return target.Type() != yamldoc.String || slices.ContainsFunc(w.Containers(), func(container *yamldoc.Node) bool {

@@ -36,7 +36,7 @@ func checkJobEndpoints(c *checker) {
 			continue
 		}
 		for _, job := range slices.AppendSeq(slices.Collect(c.release.Select(scope)), c.release.SelectHooks(scope)) {
-			if job.Kind.LongRunning() || job.IsTest() || job.Hook == "" && job.Kind == release.Pod || job.Hook != "" && stagesOf(job) == nil || !reaches(service, job) {
+			if job.Kind.LongRunning() || job.IsTest() || job.Hook == "" && job.Kind == release.Pod || job.Hook != "" && stagesOf(job) == nil || !routesTo(service, job) {
 				continue
 			}
 			found := about(finding.JobEndpoint, job, job.PodField("metadata", "labels"), service)
