@@ -24,7 +24,7 @@ func TestCorpusIsAdoptedWithoutARestart(t *testing.T) {
 		ns.Kubectl().Must("create", "namespace", "demo")
 		installCorpusCRDs(ns)
 		helm := withPlugin(t, ns.Helm(version)).With("--namespace", "demo", "--no-hooks")
-		adopted := 0
+		adopted, restarts := 0, 0
 		for _, file := range corpusFiles(t, "rendered/*.yaml") {
 			chart, _ := readObjects(t, file)
 			for _, folder := range []string{"rendered", "released"} {
@@ -35,18 +35,23 @@ func TestCorpusIsAdoptedWithoutARestart(t *testing.T) {
 				name := folder + "/" + filepath.Base(file)
 				if result := helm.Run("install", "rel", harness.LiteralChart(t, string(installed))); result.ExitCode != 0 {
 					t.Logf("plain Helm cannot install %s: %.200s", name, result.Stderr)
-				} else if before, result := podTemplates(ns, "-A"), helm.Run("reshape", "upgrade", "rel", harness.LiteralChart(t, string(chart))); result.ExitCode != 0 {
-					t.Errorf("%s: %s", name, result)
-				} else if after := podTemplates(ns, "-A"); after != before {
-					t.Errorf("%s had:\n%s\nand has:\n%s", name, before, after)
 				} else {
-					adopted++
+					source := harness.LiteralChart(t, string(chart))
+					if restarted := upgradeAsDiffSays(t, ns, helm.With("rel", source)); restarted != nil {
+						t.Errorf("adopting %s restarts %v", name, restarted)
+					}
+					if adopted++; folder == "rendered" {
+						upgradeAsDiffSays(t, ns, helm.With("rel", source))
+						if strings.Contains(string(chart), "\nkind: Deployment") {
+							restarts += len(upgradeAsDiffSays(t, ns, helm.With("rel", source, "--set=reshape.antiAffinity.mode=preferred")))
+						}
+					}
 				}
 				helm.Must("uninstall", "rel", "--ignore-not-found")
 			}
 		}
-		if t.Logf("%d releases adopted", adopted); adopted == 0 {
-			t.Error("no chart installs")
+		if t.Logf("%d releases adopted, and %d restarts by a setting foretold", adopted, restarts); adopted == 0 || restarts == 0 {
+			t.Error("that shows nothing")
 		}
 	})
 }

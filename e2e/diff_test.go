@@ -4,10 +4,12 @@ package e2e
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
+	"github.com/helm-reshape/helm-reshape/internal/kubetest"
 )
 
 const diffTemplate = `
@@ -99,4 +101,39 @@ func TestDiffSaysWhatTheUpgradeDoes(t *testing.T) {
 			t.Errorf("a mistake gives %s", result)
 		}
 	})
+}
+
+// upgradeAsDiffSays runs diff and then upgrade of the release rel in the namespace demo, and returns the workloads whose pod template that changed.
+func upgradeAsDiffSays(t *testing.T, ns *harness.Namespace, helm harness.Command) (restarted []string) {
+	t.Helper()
+	state := func() (templates []string, stored map[string]any) {
+		plain := ns.Helm(harness.Helm3).With("--namespace=demo")
+		stored = map[string]any{}
+		for _, o := range decodeObjects(t, []byte(plain.Must("get", "manifest", "rel")+"\n---\n"+plain.Must("get", "hooks", "rel"))) {
+			stored[o.GetNamespace()+"/"+o.String()] = o.Object
+		}
+		return strings.Split(podTemplates(ns, "-A"), "\n"), stored
+	}
+	templatesBefore, storedBefore := state()
+	idle := ns.Kubectl().Must("get", "deployments,statefulsets", "-A", "-o", `jsonpath={range .items[?(@.spec.replicas==0)]}{.kind}/{.metadata.name} {end}`)
+	var diff upgradeDiff
+	must(t, json.Unmarshal([]byte(helm.Must("reshape", "diff", "-o", "json")), &diff))
+	helm.Must("reshape", "upgrade")
+	templates, stored := state()
+	for _, template := range templates {
+		if name, _, _ := strings.Cut(template, " "); !slices.Contains(templatesBefore, template) && !strings.Contains(idle, name+" ") {
+			restarted = append(restarted, name)
+		}
+	}
+	var foretold []string
+	for _, w := range diff.Workloads {
+		if w.Restart != "no" && strings.Contains(strings.Join(templates, "\n"), w.After.Kind+"/"+w.Name+" ") {
+			foretold = append(foretold, w.After.Kind+"/"+w.Name)
+		}
+	}
+	slices.Sort(restarted)
+	if slices.Sort(foretold); !slices.Equal(foretold, restarted) || (len(diff.Changed) == 0) != (kubetest.Differences(storedBefore, stored) == nil) {
+		t.Errorf("diff has %+v, and the upgrade restarts %v and changes %v", diff, restarted, kubetest.Differences(storedBefore, stored))
+	}
+	return restarted
 }

@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -88,7 +87,7 @@ func (r *rendering) compare(manifest string, hooks []string) explain.Upgrade {
 			return explain.Restart(stored, w)
 		}
 		changes, unreadable := cluster.ChangesTemplate(stored.Template(), w.Template(), live.Template())
-		if pods, _ := cmp.Or(live.Node.Get("status", "replicas"), live.Node.Get("status", "currentNumberScheduled")).Int(); pods == 0 || !changes && unreadable == nil {
+		if live.Spec().Get("replicas").Text() == "0" || !changes && unreadable == nil {
 			return "no"
 		}
 		return explain.Replacement(w)
