@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -27,12 +28,19 @@ type Upgrade struct {
 // NewUpgrade compares two revisions. restart judges the workloads that are in both.
 func NewUpgrade(before, after *release.Release, restart func(before, after *release.Workload) string) Upgrade {
 	u := Upgrade{Workloads: rows(before, after, restart), Changed: []string{}}
-	type identity struct{ group, kind, namespace, name string }
+	type identity struct {
+		group, kind, namespace, name string
+		// Hooks may share a name, with each other or with a regular object.
+		namesakes int
+	}
 	var order []identity
 	pairs := map[identity][2]*yamldoc.Node{}
 	for side, r := range []*release.Release{after, before} {
 		for _, o := range r.Parsed() {
-			id := identity{o.Group(), o.Kind(), o.Namespace(), o.Name()}
+			id := identity{o.Group(), o.Kind(), o.Namespace(), o.Name(), 0}
+			for pairs[id][1-side] != nil {
+				id.namesakes++
+			}
 			pair, known := pairs[id]
 			if pair[1-side] = o.Detached().Node; !known {
 				order = append(order, id)
@@ -48,7 +56,11 @@ func NewUpgrade(before, after *release.Release, restart func(before, after *rele
 		}
 		maskSecrets(old, current)
 		u.Changed = append(u.Changed, id.kind+"/"+id.name)
-		text.Write(unified(id.kind, id.kind, id.name, canonical(old), canonical(current)))
+		was, is := canonical(old), canonical(current)
+		if bytes.Equal(was, is) {
+			fmt.Fprintf(&text, "Secrets %s and %s differ\n", fileName("a", id.kind, id.name, was), fileName("b", id.kind, id.name, is))
+		}
+		text.Write(unified(id.kind, id.kind, id.name, was, is))
 	}
 	u.Diff = text.String()
 	return u
@@ -64,20 +76,33 @@ func canonical(object *yamldoc.Node) []byte {
 
 // maskSecrets shows only which keys of a Secret change, in a custom resource that holds one too. Either may be nil.
 func maskSecrets(old, current *yamldoc.Node) {
-	if kind := cmp.Or(current, old).Get("kind").Text(); strings.HasSuffix(kind, "Secret") {
-		for _, path := range [][]string{{"data"}, {"stringData"}, {"metadata", "annotations"}} {
-			maskValues(old.Get(path...), current.Get(path...))
-		}
-		return
-	}
 	// Templates and policies hold whole objects, often in lists that cannot be paired.
 	for _, side := range []*yamldoc.Node{old, current} {
 		for node := range side.Walk() {
-			if node.Get("kind").Text() == "Secret" {
-				maskSecrets(node, nil)
+			if node != side && node.Get("kind").Text() == "Secret" {
+				maskSecret(node, nil)
 			}
 		}
 	}
+	if strings.HasSuffix(cmp.Or(current, old).Get("kind").Text(), "Secret") {
+		maskSecret(old, current)
+	}
+}
+
+func maskSecret(old, current *yamldoc.Node) {
+	hidden := map[string]bool{"data": true, "stringData": true}
+	// A Secret's other fields are data that is misspelt or wrongly indented. A reference to one has no metadata.
+	if either := cmp.Or(current, old); either.Get("kind").Text() == "Secret" && either.Get("metadata").Exists() {
+		for _, field := range slices.Concat(old.Fields(), current.Fields()) {
+			hidden[field.Key()] = !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, field.Key())
+		}
+	}
+	for key, hide := range hidden {
+		if hide {
+			maskValues(old.Get(key), current.Get(key))
+		}
+	}
+	maskValues(old.Get("metadata", "annotations"), current.Get("metadata", "annotations"))
 }
 
 func maskValues(old, current *yamldoc.Node) {
