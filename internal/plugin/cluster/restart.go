@@ -63,25 +63,34 @@ func asStored(text []byte) (*yamldoc.Node, error) {
 	spec := &typed.Spec
 	spec.ServiceAccountName, spec.DeprecatedServiceAccount = cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount), ""
 	template, err := yamldoc.FromAny(typed)
+	deleteDefaults(template.Get("spec"), podDefaults)
 	for node := range template.Walk() {
 		if image := node.Get("image").Text(); image != "" && node.Get("imagePullPolicy").Text() == defaultPullPolicy(image) {
 			node.Delete("imagePullPolicy")
 		}
-		if !slices.Contains([]string{"labels", "annotations", "nodeSelector", "matchLabels"}, node.Key()) {
-			node.DeleteFunc(func(field *yamldoc.Node) bool {
-				value, has := serverDefaults[field.Key()]
-				return has && field.Text() == value && field.Len() == 0
-			})
+		if !slices.Contains([]string{"labels", "annotations", "nodeSelector", "matchLabels", "volumeAttributes", "options"}, node.Key()) {
+			deleteDefaults(node, serverDefaults)
 		}
 	}
 	return template, err
 }
 
+func deleteDefaults(node *yamldoc.Node, defaults map[string]string) {
+	node.DeleteFunc(func(field *yamldoc.Node) bool {
+		value, has := defaults[field.Key()]
+		return has && field.Text() == value && field.Len() == 0
+	})
+}
+
+// podDefaults are for the pod's own fields. Their namesakes in a container or a probe have none.
+var podDefaults = map[string]string{
+	"dnsPolicy": "ClusterFirst", "restartPolicy": "Always", "schedulerName": "default-scheduler", "terminationGracePeriodSeconds": "30", "securityContext": "",
+}
+
 var serverDefaults = map[string]string{
-	"dnsPolicy": "ClusterFirst", "restartPolicy": "Always", "schedulerName": "default-scheduler", "terminationGracePeriodSeconds": "30",
 	"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File", "protocol": "TCP", "scheme": "HTTP", "path": "/",
 	"timeoutSeconds": "1", "periodSeconds": "10", "successThreshold": "1", "failureThreshold": "3",
-	"defaultMode": "420", "expirationSeconds": "3600", "apiVersion": "v1", "securityContext": "", "type": "", "service": "",
+	"defaultMode": "420", "expirationSeconds": "3600", "apiVersion": "v1", "volumeMode": "Filesystem", "type": "", "service": "",
 }
 
 func defaultPullPolicy(image string) string {
