@@ -124,7 +124,8 @@ func (c *Cluster) placePending() {
 			}
 			nodes := slices.SortedStableFunc(slices.Values(c.Nodes), func(a, b *Node) int { return cmp.Or(rank(a)-rank(b), len(a.pods)-len(b.pods)) })
 			node, why := c.place(p, nodes, &trial{hopeful: true})
-			if p.Unschedulable = why; node != nil {
+			// A live pod that may be pending for a cause that is not modelled is left to the trials.
+			if p.Unschedulable = why; node != nil && (!p.isPending() || c.doubt(p) == "") {
 				p.bind(node)
 				p.ready = p.turnsReady()
 			}

@@ -27,6 +27,8 @@ type Drain struct {
 	Causes []Cause
 }
 
+const unreadyKubelet = "the node's kubelet, which is not ready to stop pods"
+
 // trials is how many orders of evictions and placements are tried. Where they disagree, the verdict is unknown.
 const trials = 48
 
@@ -38,8 +40,8 @@ type trial struct {
 	hopeful bool
 	// doubt is the first such thing that came up.
 	doubt string
-	// waited says that some pod could not be evicted at once.
-	waited bool
+	// orderMatters says that some pod could not be evicted at once, or is unready and may have gone only by luck.
+	orderMatters bool
 }
 
 func (t *trial) hopes(doubt string) bool {
@@ -56,7 +58,7 @@ func (c *Cluster) Drain(node *Node, inScope func(*Pod) bool) Drain {
 		drain = Drain{Verdict: Blocks}
 	case first != nil:
 	case node.Unready && slices.ContainsFunc(node.pods, func(p *Pod) bool { return !p.stays() && inScope(p) }):
-		drain.DependsOn = "the node's kubelet, which is not ready to stop pods"
+		drain.DependsOn = unreadyKubelet
 	case node.doubt != "":
 		drain.DependsOn = node.doubt
 	default:
@@ -77,7 +79,7 @@ func (c *Cluster) tryAll(node *Node, inScope func(*Pod) bool) (passed bool, doub
 		t := &trial{drained: node, random: rand.New(rand.NewPCG(i, 0)), hopeful: i%2 == 1}
 		cause := c.try(t, inScope)
 		passed, doubt, first = passed || cause == nil, cmp.Or(doubt, t.doubt), cmp.Or(first, cause)
-		if !t.waited || passed && first != nil {
+		if !t.orderMatters || passed && first != nil {
 			break
 		}
 	}
@@ -94,6 +96,7 @@ func (c *Cluster) try(t *trial, inScope func(*Pod) bool) *Cause {
 			before[p], p.deleted = p.placement, true
 		case p.node == t.drained && !p.stays():
 			before[p], waiting = p.placement, append(waiting, p)
+			t.orderMatters = t.orderMatters || !p.ready && len(p.PDBs) > 0
 		case p.node == nil && !p.ended:
 			before[p], pending = p.placement, append(pending, p)
 		}
@@ -125,7 +128,7 @@ func (c *Cluster) try(t *trial, inScope func(*Pod) bool) *Cause {
 		if len(waiting) == 0 {
 			return nil
 		}
-		t.waited = true
+		t.orderMatters = true
 		shuffle(t.random, pending)
 		pending = slices.DeleteFunc(pending, func(p *Pod) bool {
 			if p.waitsForLowerOrdinal() {

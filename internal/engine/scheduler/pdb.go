@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 // PDB is a PodDisruptionBudget as the disruption controller counts it.
@@ -13,6 +14,8 @@ type PDB struct {
 	Pods []*Pod
 	// Expected is the number of replicas of the workloads whose pods it covers.
 	Expected int
+	// syncFailed is the controller's word that it cannot count them, as for a custom resource with no scale.
+	syncFailed bool
 }
 
 // Limits is what a remedy may change.
@@ -28,6 +31,7 @@ type Limits struct {
 
 func (c *Cluster) addPDB(live release.PDB) {
 	b := &PDB{PDB: live, Limits: Limits{CountsPods: !live.NeedsScale(), AlwaysAllow: live.Spec().Get("unhealthyPodEvictionPolicy").Text() == "AlwaysAllow"}}
+	b.syncFailed = slices.ContainsFunc(live.Node.Get("status", "conditions").Items(), func(condition *yamldoc.Node) bool { return condition.Get("reason").Text() == "SyncFailed" })
 	counted, allRead := map[*Owner]bool{}, true
 	for w := range c.index.Select(live.Scope()) {
 		p := c.podOf[w]
@@ -59,7 +63,7 @@ func (p *Pod) isUnscalable() bool { return p.stays() || p.Owner.is(release.Job) 
 // Unscalable returns a workload under the PDB that has no replica count, where it needs one. It then allows nothing.
 func (b *PDB) Unscalable() *Owner {
 	i := slices.IndexFunc(b.Pods, func(p *Pod) bool {
-		return !p.deleted && (p.isUnscalable() || p.Owner.is(release.Pod) && b.Expected == 0)
+		return !p.deleted && (p.isUnscalable() || p.Owner.is(release.Pod) && b.Expected == 0 || b.syncFailed && release.KindNamed(p.Owner.Kind) == nil)
 	})
 	if i < 0 || b.CountsPods {
 		return nil
@@ -98,5 +102,5 @@ func (p *Pod) activePDBs() []*PDB {
 
 func (p *Pod) mayBeEvicted() bool {
 	pdbs := p.activePDBs()
-	return p.Workload.Node.Get("status", "phase").Text() == "Pending" && p.failing || len(pdbs) == 0 || len(pdbs) == 1 && pdbs[0].allows(p)
+	return p.isPending() && p.failing || len(pdbs) == 0 || len(pdbs) == 1 && pdbs[0].allows(p)
 }

@@ -131,7 +131,7 @@ func (c *Cluster) exclusionFilter(p *Pod) filter {
 	return func(n *Node) string {
 		for _, r := range rivals {
 			if r.node != nil && r.Spans(r.node.Node, n.Node) {
-				return r.Exclusion.String()
+				return r.String()
 			}
 		}
 		return ""

@@ -71,22 +71,36 @@ func OwnerOf(pod *release.Object) (kind, name string) {
 	return release.Pod.Name, pod.Name()
 }
 
+// HasEnded reports whether a live pod has stopped for good.
+func HasEnded(pod *release.Object) bool {
+	phase := pod.Node.Get("status", "phase").Text()
+	return phase == "Succeeded" || phase == "Failed"
+}
+
+// IsTerminating reports whether a live pod is being deleted.
+func IsTerminating(pod *release.Object) bool {
+	return pod.Node.Get("metadata", "deletionTimestamp").Exists()
+}
+
 func (c *Cluster) addPod(w *release.Workload, node *Node) {
-	metadata, status := w.Node.Get("metadata"), w.Node.Get("status")
-	if metadata.Get("deletionTimestamp").Exists() {
-		if node != nil && metadata.Get("finalizers").Len() > 0 {
+	kind, name := OwnerOf(w.Object)
+	if IsTerminating(w.Object) {
+		switch {
+		case node == nil || staysInDrain(kind):
+		case node.Unready:
+			node.doubt = unreadyKubelet
+		case w.Node.Get("metadata", "finalizers").Len() > 0:
 			node.doubt = "the finalizers of " + w.String()
 		}
 		return
 	}
-	kind, name := OwnerOf(w.Object)
 	key := objectKey{kind, w.Namespace(), name}
 	if c.owners[key] == nil {
 		c.owners[key] = &Owner{Kind: kind, Name: name, Namespace: w.Namespace(), Object: c.named[key]}
 	}
 	p := &Pod{Workload: w, Owner: c.owners[key], requests: w.Requests()}
 	c.Pods, c.podOf[w], p.Owner.pods = append(c.Pods, p), p, append(p.Owner.pods, p)
-	if phase := status.Get("phase").Text(); phase == "Succeeded" || phase == "Failed" {
+	if HasEnded(w.Object) {
 		p.ended, p.endedOn = true, node
 		return
 	}
@@ -116,8 +130,14 @@ func (p *Pod) bind(node *Node) {
 	}
 }
 
-// stays is true of the pods that a drain leaves: a DaemonSet's, and a kubelet's own.
-func (p *Pod) stays() bool { return p.Owner.is(release.DaemonSet) || p.Owner.Kind == "Node" }
+// staysInDrain is true of the pods that a drain leaves: a DaemonSet's, and a kubelet's own.
+func staysInDrain(ownerKind string) bool {
+	return ownerKind == release.DaemonSet.Name || ownerKind == "Node"
+}
+
+func (p *Pod) stays() bool { return staysInDrain(p.Owner.Kind) }
+
+func (p *Pod) isPending() bool { return p.Workload.Node.Get("status", "phase").Text() == "Pending" }
 
 // turnsReady takes a workload none of whose running pods is ready to be broken.
 func (p *Pod) turnsReady() bool { return !p.failing || p.Owner.hasReady }
@@ -155,6 +175,8 @@ func (c *Cluster) doubt(p *Pod) string {
 		return "the namespaces that the affinity of " + p.Owner.String() + " selects"
 	case unknownClaim != "":
 		return "the volume of the claim " + unknownClaim
+	case release.HasCondition(p.Node, "PodScheduled", "False"):
+		return "why the scheduler has found no node for " + p.String()
 	}
 	return ""
 }

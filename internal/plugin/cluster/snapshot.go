@@ -95,8 +95,10 @@ func trimmed(live metav1.Object) metav1.Object {
 	case *corev1.Node:
 		o.Status = corev1.NodeStatus{Allocatable: o.Status.Allocatable, Conditions: o.Status.Conditions}
 	case *corev1.Pod:
-		ready := slices.DeleteFunc(o.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type != corev1.PodReady })
-		o.Annotations, o.Status = nil, corev1.PodStatus{Phase: o.Status.Phase, Conditions: ready}
+		conditions := slices.DeleteFunc(o.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type != corev1.PodReady && (c.Type != corev1.PodScheduled || c.Status == corev1.ConditionTrue)
+		})
+		o.Annotations, o.Status = nil, corev1.PodStatus{Phase: o.Status.Phase, Conditions: conditions}
 		o.Spec.Volumes = slices.DeleteFunc(o.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil })
 		for _, containers := range [][]corev1.Container{o.Spec.InitContainers, o.Spec.Containers} {
 			for i, c := range containers {

@@ -37,12 +37,18 @@ func checkLiveDrains(c *checker) {
 		nodes   []string
 		certain bool
 	}
+	unread := ""
+	if slices.Contains(c.result.Unread, "poddisruptionbudgets") {
+		unread = "PodDisruptionBudgets"
+	} else if slices.Contains(c.result.Unread, "pods") && len(c.live.Pods) == 0 { // Otherwise the namespace's own were read.
+		unread = "pods"
+	}
 	var blockers []*blocker
 	byPDB, drains := map[*scheduler.PDB]*blocker{}, make([]scheduler.Drain, len(c.live.Nodes))
 	for i, node := range c.live.Nodes {
 		drains[i] = c.live.Drain(node, c.inScope)
-		if slices.Contains(c.result.Unread, "poddisruptionbudgets") && drains[i].Verdict == scheduler.Passes {
-			drains[i] = scheduler.Drain{Verdict: scheduler.Unknown, DependsOn: "the PodDisruptionBudgets, which could not be read"}
+		if unread != "" && drains[i].Verdict == scheduler.Passes {
+			drains[i] = scheduler.Drain{Verdict: scheduler.Unknown, DependsOn: "the " + unread + ", which could not be read"}
 		}
 		for _, cause := range drains[i].Causes {
 			b := byPDB[cause.PDB]

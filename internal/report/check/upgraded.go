@@ -42,6 +42,7 @@ func (c *checker) upgraded(live release.Snapshot, before *release.Release) *rele
 		for _, pod := range old {
 			kept[pod], gone[pod], namespace = stays, !stays, pod.Namespace()
 		}
+		old = slices.DeleteFunc(old, func(pod *release.Object) bool { return scheduler.HasEnded(pod) || scheduler.IsTerminating(pod) })
 		owner := c.asApplied(w.Object, namespace)
 		if added = append(added, owner); w.Kind.Replicated() {
 			count := c.release.MinReplicas(w)
