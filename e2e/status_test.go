@@ -42,8 +42,9 @@ func TestStatusSaysWhatNeedsAttention(t *testing.T) {
 		shellWith(helm).Must("-ec", strings.Split(remedy, "`")[0])
 		expectText(t, status(), "deployed", "!error", "!DaemonSet")
 
-		helm.Must("reshape", "upgrade", "web", chart, "--reuse-values", toDaemonSet)
-		expectText(t, status(), "DaemonSet/web converted from a Deployment", "!warning")
+		helm.Must("reshape", "upgrade", "web", chart, "--reuse-values", toDaemonSet,
+			`--set-json=reshape.patches=[{"target": {"kind": "Service"}, "patch": "metadata: {annotations: {token: private}}"}]`)
+		expectText(t, status(), "DaemonSet/web converted from a Deployment", "!warning", "!private")
 		expectText(t, helm.Must("reshape", "status", "-A"), ns.Name+"/web", "1 DaemonSet")
 		expectText(t, helm.Must("reshape", "status", "-o", "json"), `"chartKind": "Deployment"`, `"guard": "on"`)
 	})

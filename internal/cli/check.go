@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -34,7 +35,7 @@ func NewCheck() Review {
 			return errors.New("--nodes and --zones describe a cluster, and the real nodes are known\n  drop them")
 		}
 		reshaped := rules.Run(input)
-		if err := ignoreRefusal(reshaped.Findings.Err()); err != nil {
+		if err := cmp.Or(ignoreRefusal(reshaped.Findings.Err()), check.WithinLimits(reshaped)); err != nil {
 			return err
 		}
 		result := check.Run(reshaped, cluster)

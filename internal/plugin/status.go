@@ -101,6 +101,9 @@ func statusOf(stored storage.Release, policy *bool, pdbs []release.PDB) status.R
 		current = last
 	}
 	s.Revision, s.Status, s.Settings = last.Revision, string(last.Status), settings.Values{Tree: helmvalues.Stored(current)}.Given()
+	if patches, has := s.Settings["patches"].([]any); has { // One may set a Secret's data.
+		s.Settings["patches"] = fmt.Sprint(len(patches), ", not shown")
+	}
 	report := func(d *finding.Declaration, object string, args ...any) {
 		s.Findings = append(s.Findings, d.New(object, "", "", args...))
 	}

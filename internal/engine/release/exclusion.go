@@ -74,13 +74,15 @@ func (e Exclusion) Excludes(w *Workload) bool {
 	return slices.ContainsFunc(w.hostPorts(), e.port.conflictsWith)
 }
 
-// Spans reports whether a pod on one node keeps those that it excludes off another.
-func (e Exclusion) Spans(a, b *Node) bool {
+// Domain is equal for the nodes that a pod on one of them closes. It is "" for a node that lacks the topology key.
+func (e Exclusion) Domain(n *Node) string {
 	if e.Term == nil {
-		return a == b
+		return "=" + n.Name
 	}
-	domain, inDomain := a.Labels[e.TopologyKey]
-	return inDomain && domain == b.Labels[e.TopologyKey]
+	if value, has := n.Labels[e.TopologyKey]; has {
+		return "=" + value
+	}
+	return ""
 }
 
 // SpansRevisions reports whether it keeps the owner's new pods away from its old ones.
@@ -121,7 +123,7 @@ func (r *Release) Excluded(e Exclusion) iter.Seq[*Workload] {
 func CanShareNode(a, b *Workload, node *Node) bool {
 	excludes := func(owner, other *Workload) bool {
 		return slices.ContainsFunc(owner.Exclusions(), func(e Exclusion) bool {
-			return e.Spans(node, node) && e.Excludes(other)
+			return e.Domain(node) != "" && e.Excludes(other)
 		})
 	}
 	return !excludes(a, b) && !excludes(b, a)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 // Cluster is a working copy of nodes, pods and PDBs. Its methods leave it as they found it.
@@ -24,7 +25,9 @@ type Cluster struct {
 	// claimUsers holds the pods that mount each bound PVC.
 	claimUsers map[*release.Object][]*Pod
 	// terms holds each distinct required anti-affinity term, with the pods that have it.
-	terms []*sharedTerm
+	terms []*rivals
+	// excluded caches the pods that an exclusion matches, by its ID.
+	excluded map[string]*rivals
 	// With nodesUnread, the nodes are known only by the names that the pods give.
 	nodesUnread, podsUnread bool
 }
@@ -42,14 +45,9 @@ type Node struct {
 	doubt string
 }
 
-type sharedTerm struct {
-	release.Exclusion
-	pods []*Pod
-}
-
 // New reads live objects, which it may edit. Pods that have no node yet are given one where they fit.
 func New(snapshot *release.Snapshot) *Cluster {
-	c := &Cluster{podOf: map[*release.Workload]*Pod{}, named: map[objectKey]*release.Object{}, owners: map[objectKey]*Owner{}, claimUsers: map[*release.Object][]*Pod{}}
+	c := &Cluster{podOf: map[*release.Workload]*Pod{}, named: map[objectKey]*release.Object{}, owners: map[objectKey]*Owner{}, claimUsers: map[*release.Object][]*Pod{}, excluded: map[string]*rivals{}}
 	nodes := map[string]*Node{}
 	addNode := func(node *release.Node, listed bool) {
 		nodes[node.Name] = &Node{Node: node, free: release.Resources{}}
@@ -80,6 +78,7 @@ func New(snapshot *release.Snapshot) *Cluster {
 	}
 	slices.SortFunc(c.Nodes, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
 	c.groupTerms()
+	c.resolvePriorities()
 	for _, o := range snapshot.Objects {
 		if o.Kind() == "PodDisruptionBudget" {
 			c.addPDB(release.PDB{Object: o})
@@ -90,7 +89,7 @@ func New(snapshot *release.Snapshot) *Cluster {
 }
 
 func (c *Cluster) groupTerms() {
-	byID := map[string]*sharedTerm{}
+	byID := map[string]*rivals{}
 	for _, p := range c.Pods {
 		for _, e := range p.Exclusions() {
 			if e.Term == nil {
@@ -98,7 +97,7 @@ func (c *Cluster) groupTerms() {
 			}
 			id := e.ID()
 			if byID[id] == nil {
-				byID[id] = &sharedTerm{Exclusion: e}
+				byID[id] = &rivals{Exclusion: e}
 				c.terms = append(c.terms, byID[id])
 			}
 			byID[id].pods = append(byID[id].pods, p)
@@ -106,21 +105,39 @@ func (c *Cluster) groupTerms() {
 	}
 }
 
+// resolvePriorities gives a pod that is still to be made the priority of a running pod of its class.
+func (c *Cluster) resolvePriorities() {
+	byClass := map[string]*yamldoc.Node{}
+	for _, p := range c.Pods {
+		class := p.PodSpec().Get("priorityClassName").Text()
+		if priority := p.PodSpec().Get("priority"); priority.Exists() {
+			byClass[class] = priority
+		} else if byClass[class] != nil { // Those come last.
+			p.PodSpec().Set("priority", byClass[class])
+		}
+	}
+}
+
 // placePending keeps a workload's pods apart where it can, as the scheduler does, but prefers a pod's nominated node.
 func (c *Cluster) placePending() {
 	pending := slices.DeleteFunc(slices.Clone(c.Pods), func(p *Pod) bool { return p.node != nil || p.ended })
+	type site struct {
+		owner *Owner
+		node  *Node
+	}
+	siblings := map[site]int{}
+	for _, p := range c.Pods {
+		siblings[site{p.Owner, p.node}]++
+	}
 	for placed := true; placed; {
 		before := len(pending)
 		pending = slices.DeleteFunc(pending, func(p *Pod) bool {
-			siblings := map[*Node]int{}
-			for _, sibling := range p.Owner.pods {
-				siblings[sibling.node]++
-			}
+			nominated := p.Workload.Node.Get("status", "nominatedNodeName").Text()
 			rank := func(n *Node) int {
-				if n.Name == p.Workload.Node.Get("status", "nominatedNodeName").Text() {
+				if n.Name == nominated {
 					return -1
 				}
-				return siblings[n]
+				return siblings[site{p.Owner, n}]
 			}
 			nodes := slices.SortedStableFunc(slices.Values(c.Nodes), func(a, b *Node) int { return cmp.Or(rank(a)-rank(b), len(a.pods)-len(b.pods)) })
 			node, why := c.place(p, nodes, &trial{hopeful: true})
@@ -128,6 +145,7 @@ func (c *Cluster) placePending() {
 			if p.Unschedulable = why; node != nil && (!p.isPending() || c.doubt(p) == "") {
 				p.bind(node)
 				p.ready = p.turnsReady()
+				siblings[site{p.Owner, node}]++
 			}
 			return node != nil
 		})

@@ -98,40 +98,52 @@ func resourceFilter(p *Pod, t *trial) filter {
 	}
 }
 
-// A rival is a pod that cannot be in the same domain as another.
-type rival struct {
-	*Pod
+// rivals are pods that an exclusion, of theirs or of another pod, keeps out of that pod's domain.
+type rivals struct {
 	release.Exclusion
+	pods []*Pod
 }
 
-func (c *Cluster) rivals(p *Pod) []rival {
+func (c *Cluster) rivalsOf(p *Pod) []*rivals {
 	if p.rivals != nil {
 		return p.rivals
 	}
-	p.rivals = []rival{}
+	p.rivals = []*rivals{}
 	for _, e := range p.Exclusions() {
-		for w := range c.index.Excluded(e) {
-			if other := c.podOf[w]; other != nil {
-				p.rivals = append(p.rivals, rival{other, e})
+		id := e.ID()
+		if c.excluded[id] == nil {
+			c.excluded[id] = &rivals{Exclusion: e}
+			for w := range c.index.Excluded(e) {
+				if other := c.podOf[w]; other != nil {
+					c.excluded[id].pods = append(c.excluded[id].pods, other)
+				}
 			}
 		}
+		p.rivals = append(p.rivals, c.excluded[id])
 	}
 	for _, term := range c.terms {
 		if term.Excludes(p.Workload) {
-			for _, other := range term.pods {
-				p.rivals = append(p.rivals, rival{other, term.Exclusion})
-			}
+			p.rivals = append(p.rivals, term)
 		}
 	}
 	return p.rivals
 }
 
 func (c *Cluster) exclusionFilter(p *Pod) filter {
-	rivals := c.rivals(p)
+	groups := c.rivalsOf(p)
+	taken := make([]map[string]bool, len(groups))
+	for i, group := range groups {
+		taken[i] = map[string]bool{}
+		for _, other := range group.pods {
+			if other.node != nil {
+				taken[i][group.Domain(other.node.Node)] = true
+			}
+		}
+	}
 	return func(n *Node) string {
-		for _, r := range rivals {
-			if r.node != nil && r.Spans(r.node.Node, n.Node) {
-				return r.String()
+		for i, group := range groups {
+			if domain := group.Domain(n.Node); domain != "" && taken[i][domain] {
+				return group.Exclusion.String()
 			}
 		}
 		return ""

@@ -25,7 +25,7 @@ type Pod struct {
 	// failing pods have a node, and are not ready.
 	failing bool
 	// rivals is nil until it is first needed.
-	rivals []rival
+	rivals []*rivals
 }
 
 // placement is what a drain changes of a pod.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
@@ -62,6 +63,13 @@ func asStored(text []byte) (*yamldoc.Node, error) {
 	}
 	spec := &typed.Spec
 	spec.ServiceAccountName, spec.DeprecatedServiceAccount = cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount), ""
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		for _, list := range []corev1.ResourceList{container.Resources.Requests, container.Resources.Limits} {
+			for name, quantity := range list { // Controllers compare by value, so 1Gi is 1073741824.
+				list[name] = *resource.NewMilliQuantity(quantity.MilliValue(), resource.DecimalSI)
+			}
+		}
+	}
 	template, err := yamldoc.FromAny(typed)
 	deleteDefaults(template.Get("spec"), podDefaults)
 	for node := range template.Walk() {

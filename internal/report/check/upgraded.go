@@ -5,11 +5,29 @@ import (
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/engine/scheduler"
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 var replacedKinds = []string{"Deployment", "DaemonSet", "StatefulSet", "PodDisruptionBudget"}
+
+// mostNewPods bounds the time that placing them takes.
+const mostNewPods = 5000
+
+// WithinLimits refuses a release that is too large to place on real nodes.
+func WithinLimits(reshaped rules.Result) error {
+	if snapshot := reshaped.Cluster.Snapshot; snapshot == nil || snapshot.IsApplied {
+		return nil
+	}
+	pods := 0
+	for _, w := range reshaped.Release.Workloads {
+		if pods += min(reshaped.Release.MinReplicas(w), mostNewPods+1); pods > mostNewPods {
+			return fmt.Errorf("the release has more than %d replicas, which is the most that check places on real nodes\n  check it with --nodes, or once it runs", mostNewPods)
+		}
+	}
+	return nil
+}
 
 // upgraded returns the snapshot as it will be once the release is applied. Pods that have to be
 // made have no node yet, and prefer that of a pod which they replace.
@@ -62,6 +80,10 @@ func (c *checker) upgraded(live release.Snapshot, before *release.Release) *rele
 	for _, o := range live.Objects {
 		if slices.Contains(replacedKinds, o.Kind()) && (live.IsOfRelease(o) || slices.ContainsFunc(rendered, isTwinOf(o))) {
 			gone[o] = true
+			// A PDB that fails to sync will go on failing while it selects the same pods.
+			if i := slices.IndexFunc(rendered, isTwinOf(o)); i >= 0 && rendered[i].Spec().Get("selector").Equal(o.Spec().Get("selector")) {
+				rendered[i].Node.Ensure("status").Set("conditions", o.Node.Get("status", "conditions"))
+			}
 			for _, pod := range runningPods(o.Kind(), o.Name(), o.Namespace()) {
 				gone[pod] = !kept[pod]
 			}
