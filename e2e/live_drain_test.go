@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -114,7 +115,7 @@ func (r trialRun) drainAsForetold(node string) string {
 	} else if passed {
 		return verdict.Drain + ", and drained"
 	}
-	shell := r.Kubectl().WithEnv("PATH=" + filepath.Dir(r.Kubectl().Path))
+	shell := r.Kubectl().WithEnv("PATH=" + filepath.Dir(r.Kubectl().Path) + ":" + os.Getenv("PATH"))
 	shell.Path = "/bin/sh"
 	for _, cause := range verdict.Causes {
 		shell.Must("-ec", cause.Remedy)

@@ -49,7 +49,9 @@ func mend(causes []Cause, cause Cause) []Cause {
 	case cause.Overlaps != nil:
 		b.Deleted = true
 	case cause.Unscalable != nil:
-		b.CountsPods, b.Healthy = true, max(0, b.Ready()-1)
+		b.CountsPods, b.Healthy, b.Stale = true, max(0, b.Ready()-1), false
+	case b.Stale:
+		b.Stale = false
 	case cause.unready:
 		b.AlwaysAllow = true
 	default:
@@ -63,5 +65,5 @@ func mend(causes []Cause, cause Cause) []Cause {
 
 // Loosest returns limits that allow all that either does.
 func (l Limits) Loosest(other Limits) Limits {
-	return Limits{min(l.Healthy, other.Healthy), l.CountsPods || other.CountsPods, l.AlwaysAllow || other.AlwaysAllow, l.Deleted || other.Deleted}
+	return Limits{min(l.Healthy, other.Healthy), l.CountsPods || other.CountsPods, l.AlwaysAllow || other.AlwaysAllow, l.Deleted || other.Deleted, l.Stale && other.Stale}
 }

@@ -99,6 +99,9 @@ func (c *Cluster) try(t *trial, inScope func(*Pod) bool) *Cause {
 			t.orderMatters = t.orderMatters || !p.ready && len(p.PDBs) > 0
 		case p.node == nil && !p.ended:
 			before[p], pending = p.placement, append(pending, p)
+		case p.failing && p.isPending() && len(p.PDBs) > 0 && t.hopeful:
+			before[p], p.ready = p.placement, true
+			t.doubt = cmp.Or(t.doubt, "whether "+p.String()+", which is starting, turns ready")
 		}
 	}
 	t.drained.cordoned = true
@@ -118,7 +121,7 @@ func (c *Cluster) try(t *trial, inScope func(*Pod) bool) *Cause {
 				return false
 			}
 			p.bind(nil)
-			if p.ready, progress = false, true; p.Owner.is(release.Pod) {
+			if p.ready, p.moved, progress = false, true, true; p.Owner.is(release.Pod) {
 				p.deleted = true
 			} else {
 				pending = append(pending, p)

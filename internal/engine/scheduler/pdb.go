@@ -27,6 +27,9 @@ type Limits struct {
 	// AlwaysAllow lets unready pods go.
 	AlwaysAllow bool
 	Deleted     bool
+	// Stale is true if the status allows nothing, and counts too few ready pods. The controller tells only one
+	// PDB of a change to a pod that is under two, and looks at the other again only once something changes.
+	Stale bool
 }
 
 func (c *Cluster) addPDB(live release.PDB) {
@@ -55,6 +58,9 @@ func (c *Cluster) addPDB(live release.PDB) {
 		b.Expected = expected
 	}
 	b.Healthy = live.DesiredHealthy(b.Expected)
+	status := live.Node.Get("status")
+	healthy, hasStatus := status.Get("currentHealthy").Int()
+	b.Stale = hasStatus && status.Get("disruptionsAllowed").Text() == "0" && status.Get("disruptedPods").Len() == 0 && healthy < b.Ready() && !b.syncFailed
 	c.PDBs = append(c.PDBs, b)
 }
 
@@ -69,6 +75,23 @@ func (b *PDB) Unscalable() *Owner {
 		return nil
 	}
 	return b.Pods[i].Owner
+}
+
+// countsAsRead reports whether no pod has changed, which would bring the status up to date.
+func (b *PDB) countsAsRead() bool {
+	return !slices.ContainsFunc(b.Pods, func(p *Pod) bool { return p.deleted || p.moved })
+}
+
+// Overlapping returns the other PDBs that share a pod with this one.
+func (b *PDB) Overlapping() (others []*PDB) {
+	for _, p := range b.Pods {
+		for _, other := range p.PDBs {
+			if other != b && !slices.Contains(others, other) {
+				others = append(others, other)
+			}
+		}
+	}
+	return others
 }
 
 // Ready counts the pods that are ready now.
@@ -86,7 +109,7 @@ func (b *PDB) allows(p *Pod) bool {
 	switch ready := b.Ready(); {
 	case !p.ready && b.AlwaysAllow:
 		return true
-	case b.Unscalable() != nil:
+	case b.Unscalable() != nil || b.Stale && b.countsAsRead():
 		return false
 	case !p.ready && b.Healthy > 0:
 		return ready >= b.Healthy

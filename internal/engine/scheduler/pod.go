@@ -30,8 +30,8 @@ type Pod struct {
 
 // placement is what a drain changes of a pod.
 type placement struct {
-	node           *Node
-	ready, deleted bool
+	node                  *Node
+	ready, moved, deleted bool
 }
 
 // Owner is the workload that keeps some pods running. A bare pod is its own.

@@ -66,7 +66,7 @@ func checkLiveDrains(c *checker) {
 		}
 		found.Message += fmt.Sprintf(". It %s %s on %s", verb, b.Pod.Owner, spelling.List(b.nodes))
 		found.Remedy = "run its command below"
-		if name, _ := release.ReleaseOf(b.PDB.Object); name != "" && !b.Mended.Deleted {
+		if name, _ := release.ReleaseOf(b.PDB.Object); name != "" && !b.Mended.Deleted && changedLimits(b.PDB, b.Mended, "%s%v") != nil {
 			found.Remedy += "; to keep that in release " + name + ", set " + strings.Join(changedLimits(b.PDB, b.Mended, finding.PathOf(b.Pod.Owner.Name)+".pdb.%s=%v"), ",")
 		}
 		if b.Stranded != nil {
@@ -75,11 +75,17 @@ func checkLiveDrains(c *checker) {
 		c.report(found)
 	}
 	c.result.Nodes = []Node{}
+	mended := func(b *scheduler.PDB) scheduler.Limits {
+		if byPDB[b] == nil {
+			return b.Limits
+		}
+		return byPDB[b].Mended
+	}
 	for i, drain := range drains {
 		node := Node{c.live.Nodes[i].Name, drain.Verdict, drain.DependsOn, []Cause{}}
 		for _, cause := range drain.Causes {
 			node.Causes = append(node.Causes, Cause{
-				c.describeCause(cause).ID, cause.PDB.String(), cause.PDB.Namespace(), cause.Pod.Owner.String(), releaseBehind(cause), command(cause.PDB, byPDB[cause.PDB].Mended),
+				c.describeCause(cause).ID, cause.PDB.String(), cause.PDB.Namespace(), cause.Pod.Owner.String(), releaseBehind(cause), command(cause.PDB, mended),
 			})
 		}
 		c.result.Nodes = append(c.result.Nodes, node)
@@ -103,6 +109,8 @@ func (c *checker) describeCause(cause scheduler.Cause) issue {
 		return about(finding.PDBOverlap, "spec.selector", cause.Pod.Owner, cause.Overlaps)
 	case cause.Unscalable != nil:
 		return about(finding.PDBWrongPods, "spec.selector", cause.Unscalable, "which have no replica count, so it refuses every eviction")
+	case cause.PDB.Stale:
+		return about(finding.PDBBlocksDrain, "status", "a status that is out of date")
 	case cause.Stranded != nil:
 		return about(finding.DrainStalls, "spec", fmt.Sprintf("a pod of %s finds no node: %s", cause.Stranded.Owner, cause.NoNode))
 	}
@@ -125,17 +133,30 @@ func changedLimits(b *scheduler.PDB, mended scheduler.Limits, format string) (fi
 	return fields
 }
 
-func command(b *scheduler.PDB, mended scheduler.Limits) string {
-	target := "pdb " + spelling.ShellWord(b.Name())
-	if b.Namespace() != "" {
-		target += " -n " + spelling.ShellWord(b.Namespace())
+func command(b *scheduler.PDB, mended func(*scheduler.PDB) scheduler.Limits) string {
+	kubectl := func(verb string, pdbs ...*scheduler.PDB) string {
+		line := "kubectl " + verb + " pdb"
+		for _, pdb := range pdbs {
+			line += " " + spelling.ShellWord(pdb.Name())
+		}
+		if b.Namespace() != "" {
+			line += " -n " + spelling.ShellWord(b.Namespace())
+		}
+		return line
 	}
-	if mended.Deleted {
-		return "kubectl delete " + target
+	const recount = " --overwrite recount=$(date +%s)" // Any change makes the controller count again.
+	if mended(b).Deleted {
+		if kept := slices.DeleteFunc(b.Overlapping(), func(other *scheduler.PDB) bool { return mended(other).Deleted }); len(kept) > 0 {
+			return kubectl("delete", b) + " && " + kubectl("annotate", kept...) + recount
+		}
+		return kubectl("delete", b)
 	}
-	fields := changedLimits(b, mended, "%q:%#v")
+	fields := changedLimits(b, mended(b), "%q:%#v")
+	if fields == nil {
+		return kubectl("annotate", b) + recount
+	}
 	if old, _ := b.Limit(); old != "" && strings.Contains(fields[0], "vailable") && !strings.Contains(fields[0], old) {
 		fields = append(fields, fmt.Sprintf("%q:null", old)) // A PDB cannot have both.
 	}
-	return "kubectl patch " + target + ` -p '{"spec":{` + strings.Join(fields, ",") + `}}'`
+	return kubectl("patch", b) + ` -p '{"spec":{` + strings.Join(fields, ",") + `}}'`
 }
