@@ -193,6 +193,17 @@ func TestTwoWritersOfOneClaimAreRefused(t *testing.T) {
 			t.Errorf("%s: got %q", strategy, volume)
 		}
 	}
+
+	// A rollback past a failed revision has its origin for its target too.
+	p := planOf(t, claim(webDeployment)+"  strategy: {type: Recreate}\n", claim(webStatefulSet))
+	p.mark.Target = p.mark.Origin
+	if err := new(Release).refuse(t.Context(), p, false); err == nil {
+		t.Error("a rollback past a failed revision is not refused")
+	}
+	p.history = append(p.history, revision{&storage.Record{Revision: p.mark.Lock, Manifest: lockManifest(p.mark, nil)}, "demo"})
+	if err := new(Release).refuse(t.Context(), p, false); err != nil {
+		t.Errorf("the way back from an unfinished handover is refused: %v", err)
+	}
 }
 
 func TestHooksRunAgainOnlyIfSomeMayNotHave(t *testing.T) {

@@ -11,9 +11,10 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 )
 
-// refuse finds, before anything is applied, what cannot be handed over safely. The way back is never refused.
+// refuse finds, before anything is applied, what cannot be handed over safely. The way back from an
+// unfinished handover is never refused.
 func (r *Release) refuse(ctx context.Context, pl *plan, allowDowntime bool) error {
-	if pl.mark.goesBack() {
+	if _, unfinished := pl.history.unfinished(); unfinished && pl.mark.goesBack() {
 		return nil
 	}
 	for _, p := range pl.pairs {
