@@ -181,6 +181,12 @@ func (r *Release) clean(ctx context.Context, h history) (history, error) {
 // prune applies Helm's limit on history, which is lifted while a handover may need its origin or its target.
 func (r *Release) prune(ctx context.Context, limit int) error {
 	h, err := r.readHistory(ctx)
+	if h == nil {
+		return err
+	}
+	if _, unfinished := h.unfinished(); unfinished { // The command went back first, and then left its own handover.
+		return nil
+	}
 	for ; err == nil && limit > 0 && len(h) > limit && h[0].Revision < h.origin().Revision; h = h[1:] {
 		err = r.Store.Delete(ctx, h[0].Record)
 	}
