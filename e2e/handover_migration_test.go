@@ -19,13 +19,14 @@ import (
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
 )
 
-// restore creates the objects of a file in testdata/unfinished, with the field managers that they had.
-func (s *switching) restore(fixture string) {
+// restore creates the objects of a file in testdata/unfinished, with the field managers that they had. Two
+// tests of one fixture need different suffixes for their nodes' label.
+func (s *switching) restore(fixture, suffix string) {
 	s.t.Helper()
-	s.Kubectl().Must("label", "nodes", "--selector="+harness.PoolLabel+"="+s.Name, "fixture="+fixture)
+	s.Kubectl().Must("label", "nodes", "--selector="+harness.PoolLabel+"="+s.Name, "fixture="+fixture+suffix)
 	text, err := os.ReadFile(filepath.Join("testdata", "unfinished", fixture+".jsonl"))
 	s.must(err)
-	for line := range strings.Lines(strings.ReplaceAll(string(text), "NAMESPACE", s.Name)) {
+	for line := range strings.Lines(strings.NewReplacer("NAMESPACE", s.Name, `"fixture":"`+fixture, `"fixture":"`+fixture+suffix, `fixture\": \"`+fixture, `fixture\": \"`+fixture+suffix).Replace(string(text))) {
 		object := &unstructured.Unstructured{}
 		s.must(object.UnmarshalJSON([]byte(line)))
 		if record, isRecord := object.Object["release"]; isRecord {
@@ -66,7 +67,7 @@ func TestHandoverThatVersion010LeftIsSettled(t *testing.T) {
 		t.Run(test.fixture, func(t *testing.T) {
 			t.Parallel()
 			s := newSwitching(t, test.helm, 2, "replicas=2", "nodeSelector.fixture="+test.fixture)
-			s.restore(test.fixture)
+			s.restore(test.fixture, "")
 			s.traffic = s.WatchTraffic("web", 2)
 			if test.upgrade == nil {
 				s.helm.Must("reshape", "rollback", "web")
@@ -81,4 +82,15 @@ func TestHandoverThatVersion010LeftIsSettled(t *testing.T) {
 			s.uninstall()
 		})
 	}
+}
+
+func TestHandoverWhoseOriginVersion010PrunedIsSettled(t *testing.T) {
+	t.Parallel()
+	s := newSwitching(t, harness.Helm4, 2, "replicas=2", "nodeSelector.fixture=upgrade-pruned")
+	s.restore("upgrade", "-pruned")
+	s.traffic = s.WatchTraffic("web", 2)
+	s.Kubectl().Must("delete", "secret", "sh.helm.release.v1.web.v1")
+	s.helm.MustFail("cannot be undone", "reshape", "rollback", "web")
+	s.helm.Must(s.upgrade("kind=Deployment")...)
+	s.expect("Deployment", 2, 0)
 }

@@ -40,7 +40,7 @@ func wantsGuard(result rules.Result) bool {
 // updateGuard follows an install or an upgrade that succeeded. The release stands either way, so a failure is only a warning.
 func (r *rendering) updateGuard(ctx context.Context) {
 	wanted := wantsGuard(r.result)
-	if !wanted && (r.previous == nil || !r.previous.Guarded()) {
+	if !wanted && r.previous == nil {
 		return
 	}
 	if err := r.setGuard(ctx, wanted); err != nil && wanted {

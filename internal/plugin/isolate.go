@@ -37,7 +37,7 @@ func (r *rendering) isolateHiddenTests(ctx context.Context) {
 		return
 	}
 	releases, revision, err := r.newestRevision(ctx)
-	if err == nil {
+	if err == nil && (r.previous == nil || revision.Revision > r.previous.Revision) { // A refused upgrade stores none.
 		err = r.isolateTests(ctx, releases, revision)
 	}
 	if err != nil && !errors.Is(err, storage.ErrNotFound) { // --atomic removes a failed install.

@@ -30,9 +30,6 @@ func rollback(ctx context.Context, in *invocation) error {
 		}
 	}
 	release, err := in.releaseToHandOver()
-	if err == nil {
-		err = in.prepareRollback(ctx, release.Store, revision)
-	}
 	if err != nil {
 		return err
 	}

@@ -38,18 +38,11 @@ func (in *invocation) prepareUpgrade(ctx context.Context, manifests []byte) ([]b
 	return in.dropRollingUpdates(ctx, manifests, in.appliesServerSide(last))
 }
 
-// prepareRollback takes Helm's revision, where 0 is the one before the last. It leaves a missing one for Helm to report.
-func (in *invocation) prepareRollback(ctx context.Context, releases *storage.Store, revision int) error {
-	if revision == 0 {
-		if last, err := releases.Last(ctx, in.args.Positional[0]); err == nil {
-			revision = last.Revision - 1
-		}
+func (in *invocation) prepareRollback(ctx context.Context, target *storage.Record) (err error) {
+	if manifest := []byte(target.Manifest); mayStopRolling(manifest) {
+		_, err = in.dropRollingUpdates(ctx, manifest, in.appliesServerSide(target))
 	}
-	if target, err := releases.Get(ctx, in.args.Positional[0], max(revision, 0)); err == nil && mayStopRolling([]byte(target.Manifest)) {
-		_, err := in.dropRollingUpdates(ctx, []byte(target.Manifest), in.appliesServerSide(target))
-		return err
-	}
-	return nil
+	return err
 }
 
 func mayStopRolling(manifests []byte) bool {

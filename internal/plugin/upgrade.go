@@ -59,5 +59,5 @@ func (in *invocation) releaseToHandOver() (*handover.Release, error) {
 		return nil, err
 	}
 	reader, err := in.cluster()
-	return &handover.Release{Reader: reader, Helm: in.helm, Store: store, Stdin: in.stdin, Stdout: in.stdout, Stderr: in.stderr}, err
+	return &handover.Release{Reader: reader, Helm: in.helm, Store: store, Stdin: in.stdin, Stdout: in.stdout, Stderr: in.stderr, BeforeRollback: in.prepareRollback}, err
 }

@@ -44,9 +44,15 @@ func (r Reader) Read(ctx context.Context, workloads []*release.Workload, parts .
 	return cluster, nil
 }
 
+// Resource returns the client for an object, in its namespace.
 func (r Reader) Resource(o *release.Object) dynamic.ResourceInterface {
+	return r.ClusterResource(o).Namespace(overlap.IDOf(o).Namespace)
+}
+
+// ClusterResource returns the client for an object's kind, in no namespace.
+func (r Reader) ClusterResource(o *release.Object) dynamic.NamespaceableResourceInterface {
 	resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(o.APIVersion(), o.Kind()))
-	return r.Dynamic.Resource(resource).Namespace(overlap.IDOf(o).Namespace)
+	return r.Dynamic.Resource(resource)
 }
 
 // Version reads the server's version.
@@ -91,8 +97,7 @@ func (r Reader) CustomResources(ctx context.Context, cluster *release.Cluster, w
 			continue
 		}
 		o := w.Resource()
-		resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(o.APIVersion(), o.Kind()))
-		live, err := r.Dynamic.Resource(resource).Namespace(cluster.NamespaceOf(o)).Get(ctx, o.Name(), metav1.GetOptions{})
+		live, err := r.ClusterResource(o).Namespace(cluster.NamespaceOf(o)).Get(ctx, o.Name(), metav1.GetOptions{})
 		if err == nil {
 			cluster.CustomResources = append(cluster.CustomResources, &release.Object{Node: nodeOf(live, o.APIVersion(), o.Kind())})
 		} else if !apierrors.IsNotFound(err) {

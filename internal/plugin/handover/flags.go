@@ -73,7 +73,7 @@ func (p *plan) hooksHaveRun(command string) bool {
 	return slices.ContainsFunc(p.history.sinceOrigin(), func(stored revision) bool {
 		m, marked := stored.mark()
 		attempt, found := p.history.find(m.Revision)
-		if !marked || !found || m.Digest != p.mark.Digest || m.Target != p.mark.Target {
+		if !marked || !found || m.NoHooks || m.Digest != p.mark.Digest || m.Target != p.mark.Target {
 			return false
 		}
 		wasApplied := slices.ContainsFunc(p.pairs, func(pair *pair) bool {

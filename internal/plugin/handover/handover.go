@@ -36,6 +36,8 @@ type Release struct {
 	Store          *storage.Store
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// BeforeRollback prepares the cluster for a revision's manifest.
+	BeforeRollback func(context.Context, *storage.Record) error
 
 	progress *progress
 	lock     *lock

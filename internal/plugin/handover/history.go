@@ -130,6 +130,13 @@ func (h history) unfinished() (mark, bool) {
 	return mark{}, false
 }
 
+// hasLostOrigin is true where version 0.1.0 let a limit on history take the way back.
+func (h history) hasLostOrigin() bool {
+	m, unfinished := h.unfinished()
+	_, found := h.find(m.Origin)
+	return unfinished && !found
+}
+
 // sinceOrigin returns the revision that stood as a whole before any unfinished handover, and those after it.
 func (h history) sinceOrigin() history {
 	if m, unfinished := h.unfinished(); unfinished {

@@ -82,6 +82,11 @@ func (d *driver) seal(ctx context.Context) error {
 			old.Spec().Set("replicas", p.live.Spec.Replicas)
 		}
 	}
+	if d.plan.mark.Target > 0 { // A plain upgrade from the stand-in chart would find none of the user's values.
+		standIn := record
+		record = d.plan.history.origin().Copy(standIn.Revision, standIn.Status, standIn.Description).Over(standIn)
+		record.Labels, record.ApplyMethod = standIn.Labels, standIn.ApplyMethod
+	}
 	record.Manifest = d.plan.mark.header(d.plan.pairs[0].Old.Kind.Name, record.Revision) + separator + string(manifest.Bytes(0))
 	return d.Store.Update(ctx, record)
 }

@@ -20,6 +20,8 @@ type mark struct {
 	Target int `json:"target,omitempty"`
 	// Digest identifies the manifest that the handover ends with.
 	Digest string `json:"digest"`
+	// NoHooks is true if the user passed --no-hooks.
+	NoHooks bool `json:"noHooks,omitempty"`
 
 	// The rest is set only on a workload. Successor is the Kind/name of the new one.
 	Successor string `json:"successor,omitempty"`

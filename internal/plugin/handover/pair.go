@@ -6,6 +6,8 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/overlap"
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 )
 
 // pair is one switch, with what the cluster says of it.
@@ -62,4 +64,23 @@ func successorOf(old *release.Workload, before, final *release.Release) *release
 		}
 	}
 	return nil
+}
+
+// keepRunningTemplate gives the old workload the pod template of a later revision, where that failed after its
+// pods had rolled out. The origin's would restart them. A DaemonSet is held by its strategy.
+func (p *pair) keepRunningTemplate(past []*release.Release) {
+	live, err := yamldoc.FromAny(p.live.Spec.Template)
+	if err != nil || p.Old.Kind.PerNode {
+		return
+	}
+	for _, manifest := range past {
+		if o := overlap.Index(manifest)[overlap.IDOf(p.Old.Object)]; o != nil {
+			template := o.Node.Get(p.Old.Kind.TemplatePath...)
+			if changes, err := cluster.ChangesTemplate(p.Old.Template(), template, live); err == nil && !changes {
+				p.Old.Template().Assign(template.Clone())
+				p.Old.LabelsChanged()
+				return
+			}
+		}
+	}
 }

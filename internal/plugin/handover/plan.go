@@ -33,7 +33,7 @@ type hold struct{ during, final *release.Object }
 // A plan with no pairs needs no handover, unless one is unfinished.
 func (r *Release) newPlan(ctx context.Context, h history, o options, manifests []byte, target int) (*plan, error) {
 	final, next := release.ReadStored(manifests, r.Namespace), h.last().Revision+1
-	p := &plan{history: h, final: final, mark: mark{Revision: next, Lock: next + 2, Origin: h.origin().Revision, Target: target, Digest: digest(final)}}
+	p := &plan{history: h, final: final, mark: mark{Revision: next, Lock: next + 2, Origin: h.origin().Revision, Target: target, Digest: digest(final), NoHooks: o.args.Bool("no-hooks")}}
 	var past []*release.Release
 	for _, stored := range h.inCluster() {
 		past = append(past, stored.manifest())
@@ -48,6 +48,9 @@ func (r *Release) newPlan(ctx context.Context, h history, o options, manifests [
 			continue
 		}
 		candidate.live, candidate.mark = old, p.mark
+		if !old.lagging() || len(earlier) > 0 {
+			candidate.keepRunningTemplate(past)
+		}
 		candidate.mark.Successor, candidate.mark.capacity = candidate.New.String(), candidate.capacity(earlier)
 		p.pairs = append(p.pairs, candidate)
 	}

@@ -1,12 +1,15 @@
 package handover
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/overlap"
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 )
@@ -36,7 +39,33 @@ func (r *Release) refuse(ctx context.Context, pl *plan, allowDowntime bool) erro
 			return fmt.Errorf("%s: %w", p.Old, errOnlyPod)
 		}
 	}
-	return pl.checkSize()
+	return cmp.Or(r.refuseAdoption(ctx, pl), pl.checkSize())
+}
+
+// refuseAdoption finds an object that is new to the release and already exists, which going back would delete.
+func (r *Release) refuseAdoption(ctx context.Context, p *plan) error {
+	own := map[overlap.ID]bool{}
+	for _, o := range objectsOf(p.history.inCluster()) {
+		own[overlap.IDOf(o)] = true
+	}
+	for _, o := range p.final.Regular() {
+		if own[overlap.IDOf(o)] {
+			continue
+		}
+		// Helm reports any failure to read it.
+		live, err := r.Resource(o).Get(ctx, o.Name(), metav1.GetOptions{})
+		if err != nil {
+			live, err = r.ClusterResource(o).Get(ctx, o.Name(), metav1.GetOptions{})
+		}
+		if err != nil || isKept(live) || live.GetDeletionTimestamp() != nil {
+			continue
+		}
+		isSuccessor := slices.ContainsFunc(p.pairs, func(pair *pair) bool { return pair.New.Object == o })
+		if !isSuccessor || live.GetAnnotations()[release.ReleaseNameAnnotation] != r.Name { // Otherwise a failed upgrade left it.
+			return fmt.Errorf("%s exists outside the release, and a handover that fails would delete it; take it over in an upgrade that changes no kind, or pass --%s", o, NoHandoverFlag)
+		}
+	}
+	return nil
 }
 
 // exclusiveVolume returns one that both workloads write to, although one of them never runs two revisions at once.

@@ -32,6 +32,10 @@ func (r *Release) rollback(ctx context.Context, h history, o options, target int
 	}
 	m, unfinished := h.unfinished()
 	if o.noHandover || len(p.pairs) == 0 && !unfinished {
+		stored, _ := h.find(target)
+		if err := r.BeforeRollback(ctx, stored.Record); err != nil {
+			return err
+		}
 		if err = r.runHelm(ctx, o.args, nil); err == nil && unfinished {
 			_, err = r.begin(ctx, o)
 		}
@@ -64,6 +68,9 @@ func (r *Release) rollback(ctx context.Context, h history, o options, target int
 
 func (r *Release) planRollback(ctx context.Context, h history, o options, target int) (*plan, error) {
 	stored, found := h.find(target)
+	if !found && h.hasLostOrigin() {
+		return nil, fmt.Errorf("release %s has no revision %d, so its handover cannot be undone; run `helm reshape upgrade` with the kind that you want", r.Name, target)
+	}
 	if !found {
 		return nil, fmt.Errorf("release %s has no revision %d", r.Name, target)
 	}
@@ -119,6 +126,9 @@ func (r *Release) handBack(ctx context.Context, p *plan, o options) (err error) 
 	defer func() { _ = chart.Remove() }()
 	target, _ := h.find(p.mark.Target)
 	args, err := standIn(chart.Path, target, p.helmArgs(o))
+	if err == nil {
+		err = r.BeforeRollback(ctx, target.Record)
+	}
 	if err != nil {
 		return err
 	}

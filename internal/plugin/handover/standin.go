@@ -14,7 +14,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
-// standInHooks is the only value of a stand-in chart. As a value, a hook that is a Secret never reaches a disk.
+// standInHooks is the only value of a stand-in chart. Values reach Helm through a pipe, where there are any, and a hook may be a Secret.
 const standInHooks = "helm-reshape/handover-hooks"
 
 // standIn turns the arguments of a rollback into those of an upgrade to a chart, written to dir, that renders

@@ -74,7 +74,7 @@ func (r *Release) upgrade(ctx context.Context, h history, o options, render helm
 // examine returns no error if Helm may go on with the manifests as they are.
 func (r *Release) examine(ctx context.Context, h history, o options, manifests []byte) (*plan, error) {
 	_, unfinished := h.unfinished()
-	if unfinished && (o.noHandover || !h.leadsTo(release.ReadStored(manifests, r.Namespace))) {
+	if unfinished && !h.hasLostOrigin() && (o.noHandover || !h.leadsTo(release.ReadStored(manifests, r.Namespace))) {
 		return nil, errGoBackFirst
 	}
 	if o.noHandover {

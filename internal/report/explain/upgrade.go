@@ -42,7 +42,7 @@ func NewUpgrade(before, after *release.Release, restart func(before, after *rele
 				id.namesakes++
 			}
 			pair, known := pairs[id]
-			if pair[1-side] = o.Detached().Node; !known {
+			if pair[1-side] = withoutEmptyMetadata(o.Detached().Node); !known {
 				order = append(order, id)
 			}
 			pairs[id] = pair
@@ -64,6 +64,14 @@ func NewUpgrade(before, after *release.Release, restart func(before, after *rele
 	}
 	u.Diff = text.String()
 	return u
+}
+
+// withoutEmptyMetadata drops what Helm 4 drops around a post-renderer, and Kubernetes never stores.
+func withoutEmptyMetadata(object *yamldoc.Node) *yamldoc.Node {
+	object.Get("metadata").DeleteFunc(func(field *yamldoc.Node) bool {
+		return (field.Key() == "annotations" || field.Key() == "labels") && field.Len() == 0
+	})
+	return object
 }
 
 // canonical leaves out comments, key order and spelling, none of which reaches the cluster.

@@ -164,6 +164,7 @@ apiVersion: batch/v1
 kind: CronJob
 metadata:
   name: backup
+  annotations:
 spec:
   schedule: "@daily"
   jobTemplate:
