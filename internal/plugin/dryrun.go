@@ -43,8 +43,9 @@ func (r *rendering) dryRun(args helmcli.Args, postRender helmcli.PostRender, std
 	return stored, json.Unmarshal(text[bytes.LastIndex(text, []byte("\n{"))+1:], &stored)
 }
 
+// asPreview spares Helm the download of the server's schemas, which is much of a dry run.
 func asPreview(args helmcli.Args) helmcli.Args {
-	return args.Without("dry-run", "hide-secret").With("dry-run", "server")
+	return args.Without("dry-run", "hide-secret").With("dry-run", "server").With("disable-openapi-validation", "true")
 }
 
 // renderUnreshaped turns the command into a dry run, and returns what Helm gives a post-renderer, and the hooks that it keeps from it.

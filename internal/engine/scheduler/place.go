@@ -143,7 +143,7 @@ func (c *Cluster) exclusionFilter(p *Pod) filter {
 	return func(n *Node) string {
 		for i, group := range groups {
 			if domain := group.Domain(n.Node); domain != "" && taken[i][domain] {
-				return group.Exclusion.String()
+				return group.String()
 			}
 		}
 		return ""

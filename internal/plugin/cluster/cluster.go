@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,18 +31,22 @@ type Reader struct {
 	Name, Namespace string
 }
 
-// Part fills in one field of a cluster, for some of a release's workloads.
+// Part fills in one field of a cluster and touches no other, for some of a release's workloads.
 type Part func(Reader, context.Context, *release.Cluster, []*release.Workload) error
 
-// Read reads those parts. One that the user may not read stays unknown.
+// Read reads those parts at once. One that the user may not read stays unknown.
 func (r Reader) Read(ctx context.Context, workloads []*release.Workload, parts ...Part) (*release.Cluster, error) {
 	cluster := &release.Cluster{Namespace: r.Namespace}
+	var group errgroup.Group
 	for _, part := range parts {
-		if err := part(r, ctx, cluster, workloads); err != nil && !apierrors.IsForbidden(err) {
-			return nil, fmt.Errorf("reading from the cluster: %w", err)
-		}
+		group.Go(func() error {
+			if err := part(r, ctx, cluster, workloads); err != nil && !apierrors.IsForbidden(err) {
+				return fmt.Errorf("reading from the cluster: %w", err)
+			}
+			return nil
+		})
 	}
-	return cluster, nil
+	return cluster, group.Wait()
 }
 
 // Resource returns the client for an object, in its namespace.

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
@@ -17,11 +18,17 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
-// Workloads reads all Deployments, DaemonSets and StatefulSets in the workloads' namespaces.
+// Workloads reads the Deployments, DaemonSets and StatefulSets that run under the workloads' names, in three lists a namespace.
 func (r Reader) Workloads(ctx context.Context, cluster *release.Cluster, workloads []*release.Workload) error {
 	apps := r.Client.AppsV1()
+	names := map[string]bool{}
+	for _, w := range workloads {
+		names[w.Name()] = true
+	}
 	add := func(live runtime.Object) {
-		cluster.Workloads = append(cluster.Workloads, release.Live(objectOf(live).Node))
+		if names[live.(metav1.Object).GetName()] {
+			cluster.Workloads = append(cluster.Workloads, release.Live(objectOf(live).Node))
+		}
 	}
 	return errors.Join(listInNamespaces(ctx, cluster, workloads, apps.Deployments, add), listInNamespaces(ctx, cluster, workloads, apps.DaemonSets, add),
 		listInNamespaces(ctx, cluster, workloads, apps.StatefulSets, add))
