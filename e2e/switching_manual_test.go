@@ -38,7 +38,7 @@ func TestManualOnSwitchingKinds(t *testing.T) {
 
 func TestConvertedDaemonSetAndTheChartsOwnReplaceEachOther(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
-		s := installSwitching(t, version, 2, 2, "reshape.kind=DaemonSet")
+		s := installSwitching(t, version, 2, 2, "reshape.kind=DaemonSet", "reshape.guard=false")
 		plain := []string{"upgrade", "web", s.chart, "--reset-values"}
 		s.helm.MustFail("field is immutable", append(plain, "--set=kind=DaemonSet")...)
 		s.followManual("## Between a converted DaemonSet and a chart's own")

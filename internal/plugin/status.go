@@ -25,13 +25,13 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
-const aboutStatus = `Show what releases run as: their kinds and settings, whether they are guarded, the
-defaults that wait, and anything that needs attention.`
+const aboutStatus = `Show what releases run as: their kinds and settings, whether they are guarded,
+the defaults that wait, and anything that needs attention.`
 
 func newStatusCommand() *cobra.Command {
 	flags := cli.NewFlagSet()
 	everywhere, write := flags.BoolP("all-namespaces", "A", false, "show every namespace"), cli.AddOutputFlag(flags)
-	return reviewing("status", aboutStatus, flags, &cobra.Command{
+	cmd := reviewing("status", aboutStatus, flags, &cobra.Command{
 		Use:     "status [RELEASE]",
 		Short:   "Show what releases run as, and what needs attention",
 		Example: "  helm reshape status web\n  helm reshape status -A",
@@ -52,6 +52,8 @@ func newStatusCommand() *cobra.Command {
 		}
 		return write(in.stdout, status.Status{Releases: releases, Detailed: name != "", AllNamespaces: *everywhere})
 	})
+	cmd.SetUsageTemplate("Usage:\n  {{.UseLine}}\n\nExamples:\n{{.Example}}\n") // It takes none of Helm's flags.
+	return cmd
 }
 
 func (in *invocation) readStatus(ctx context.Context, name, namespace string) ([]status.Release, error) {
@@ -161,7 +163,7 @@ func ofSettings(findings finding.List, input rules.Input) (names []string) {
 	defaults := rules.Run(input).Findings
 	for _, f := range findings {
 		if !slices.Contains(defaults, f) && f.ID != finding.FieldConverted.ID {
-			names = append(names, f.Object+" ["+f.ID+"]")
+			names = append(names, f.Object+" ("+f.ID+")")
 		}
 	}
 	return names

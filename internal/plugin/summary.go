@@ -14,11 +14,11 @@ import (
 // summarize says in a few lines what the rules changed, left out and put off. It leaves out the objects that already ran as they do now.
 func summarize(out io.Writer, result rules.Result) {
 	var statements []string
-	objects, same := map[string][]string{}, unchangedObjects(result)
+	objects, isChange, same := map[string][]string{}, map[string]bool{}, unchangedObjects(result)
 	for _, f := range slices.Concat(result.Findings.Of(finding.Change), result.Findings.Of(finding.Note)) {
 		statement := f.Message
 		if f.Severity == finding.Change {
-			statement = "is reshaped [" + f.ID + "]"
+			statement, isChange[f.ID] = f.ID, true
 		}
 		// field-converted says no more than converted.
 		if f.Severity == finding.Change && same[f.Object] || f.ID == finding.FieldConverted.ID {
@@ -33,11 +33,14 @@ func summarize(out io.Writer, result rules.Result) {
 		fmt.Fprintln(out, "helm-reshape (`helm reshape explain` says more):")
 	}
 	for _, statement := range statements {
-		subject := spelling.List(objects[statement])
-		if len(slices.Compact(objects[statement])) > 1 {
-			subject = "each of " + subject
+		names := spelling.List(objects[statement])
+		line := names + " " + statement
+		if isChange[statement] {
+			line = statement + ": " + names
+		} else if len(slices.Compact(objects[statement])) > 1 {
+			line = "each of " + line
 		}
-		fmt.Fprintln(out, finding.Printable("  "+subject+" "+statement))
+		fmt.Fprintln(out, finding.Printable("  "+line))
 	}
 }
 

@@ -51,8 +51,17 @@ func NewUpgrade(before, after *release.Release, restart func(before, after *rele
 	var text strings.Builder
 	for _, id := range order {
 		old, current := pairs[id][0], pairs[id][1]
-		if old != nil && current != nil && old.Equal(current) {
+		if old == current || old != nil && current != nil && old.Equal(current) {
 			continue
+		}
+		oldID := id
+		for _, kind := range []*release.Kind{release.Deployment, release.DaemonSet, release.StatefulSet} {
+			// A workload that changes kind is one edit.
+			other := identity{id.group, kind.Name, id.namespace, id.name, 0}
+			if gone := pairs[other]; old == nil && release.KindNamed(id.kind) != nil && gone[0] != nil && gone[1] == nil {
+				old, oldID = gone[0], other
+				delete(pairs, other)
+			}
 		}
 		maskSecrets(old, current)
 		u.Changed = append(u.Changed, id.kind+"/"+id.name)
@@ -60,7 +69,7 @@ func NewUpgrade(before, after *release.Release, restart func(before, after *rele
 		if bytes.Equal(was, is) {
 			fmt.Fprintf(&text, "Secrets %s and %s differ\n", fileName("a", id.kind, id.name, was), fileName("b", id.kind, id.name, is))
 		}
-		text.Write(unified(id.kind, id.kind, id.name, was, is))
+		text.Write(unified(oldID.kind, id.kind, id.name, was, is))
 	}
 	u.Diff = text.String()
 	return u

@@ -55,3 +55,13 @@ func TestUpgradeShowsAReferenceToASecret(t *testing.T) {
 		t.Errorf("the name is hidden:\n%s", u.Diff)
 	}
 }
+
+func TestAChangeOfKindIsOneEdit(t *testing.T) {
+	as := func(kind string) *release.Release {
+		return release.ReadStored([]byte("{apiVersion: apps/v1, kind: "+kind+", metadata: {name: web}, spec: {paused: false}}"), "shop")
+	}
+	u := NewUpgrade(as("Deployment"), as("DaemonSet"), Restart)
+	if len(u.Changed) != 1 || !strings.HasPrefix(u.Diff, "--- a/Deployment/web\n+++ b/DaemonSet/web\n") || strings.Contains(u.Diff, "+metadata") {
+		t.Errorf("%v change:\n%s", u.Changed, u.Diff)
+	}
+}
