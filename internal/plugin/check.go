@@ -64,7 +64,7 @@ func (r *rendering) previewInput() (rules.Input, error) {
 }
 
 func checkRunning(ctx context.Context, in *invocation, check cli.Review, everywhere bool) (err error) {
-	if flags := in.args.Without("namespace", "qps", "burst-limit").Flags; len(flags) > 0 {
+	if flags := in.nonConnectionFlags(); len(flags) > 0 {
 		return fmt.Errorf("--%s needs a chart: give RELEASE CHART", flags[0].Name)
 	}
 	input, namespace := rules.Input{Cluster: &release.Cluster{}}, in.namespace
@@ -105,6 +105,10 @@ func (in *invocation) snapshot(ctx context.Context, namespace string) (*release.
 // storedInput returns a revision for another pass of the rules. Patches are left out, since they may not apply twice.
 func storedInput(revision *storage.Record, namespace string) rules.Input {
 	values := settings.Values{Tree: helmvalues.Stored(revision)}.WithoutPatches()
-	manifests := strings.Join(append([]string{revision.Manifest}, revision.Hooks...), "\n---\n")
-	return rules.Input{Manifests: [][]byte{[]byte(manifests)}, Values: values, HooksKnown: true, Cluster: &release.Cluster{Namespace: namespace}}
+	return rules.Input{Manifests: [][]byte{withHooks(revision.Manifest, revision.Hooks)}, Values: values, HooksKnown: true, Cluster: &release.Cluster{Namespace: namespace}}
+}
+
+// withHooks joins a revision's manifest and hooks into one stream.
+func withHooks(manifest string, hooks []string) []byte {
+	return []byte(strings.Join(append([]string{manifest}, hooks...), "\n---\n"))
 }

@@ -73,7 +73,7 @@ func (r *rendering) previewUpgrade() (manifest string, hooks []string, err error
 // compare sets a manifest and its hooks against the revision that the upgrade starts from.
 func (r *rendering) compare(manifest string, hooks []string) explain.Upgrade {
 	read := func(manifest string, hooks []string) *release.Release {
-		stored := release.ReadStored([]byte(strings.Join(append([]string{manifest}, hooks...), "\n---\n")), r.namespace)
+		stored := release.ReadStored(withHooks(manifest, hooks), r.namespace)
 		customresource.Find(stored, r.result.Settings)
 		return stored
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -87,7 +86,7 @@ func (in *invocation) releases() (*storage.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return storage.NewStore(reader.Client.CoreV1(), in.namespace, os.Getenv("HELM_DRIVER"))
+	return reader.OpenStore(in.namespace)
 }
 
 // runHelm runs Helm on the user's terminal. postRender may be nil.
@@ -105,6 +104,11 @@ func (in *invocation) expectArguments(least, most int, names string) error {
 		return fmt.Errorf("expected the arguments %s, but got %q; if one is a flag's value, write it as --flag=value", names, given)
 	}
 	return nil
+}
+
+// nonConnectionFlags returns those that say more than where and how fast to read.
+func (in *invocation) nonConnectionFlags() []helmcli.Flag {
+	return in.args.Without("namespace", "qps", "burst-limit").Flags
 }
 
 // warn prints each warning once, however often the chart is rendered.

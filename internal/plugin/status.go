@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 
@@ -39,7 +38,7 @@ func newStatusCommand() *cobra.Command {
 		if err := in.expectArguments(0, 1, "[RELEASE]"); err != nil {
 			return err
 		}
-		if flags := in.args.Without("namespace", "qps", "burst-limit").Flags; len(flags) > 0 {
+		if flags := in.nonConnectionFlags(); len(flags) > 0 {
 			return errors.New("unknown flag: --" + flags[0].Name)
 		}
 		name, namespace := append(in.args.Positional, "")[0], in.namespace
@@ -61,7 +60,7 @@ func (in *invocation) readStatus(ctx context.Context, name, namespace string) ([
 	if err != nil {
 		return nil, err
 	}
-	store, err := storage.NewStore(reader.Client.CoreV1(), namespace, os.Getenv("HELM_DRIVER"))
+	store, err := reader.OpenStore(namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -131,10 +130,7 @@ func statusOf(stored storage.Release, policy *bool, pdbs []release.PDB) status.R
 	}
 
 	input.Cluster.Stored, input.Cluster.Workloads = []*release.Release{running}, running.Workloads
-	input.Cluster.PDBs = slices.DeleteFunc(slices.Clone(pdbs), func(pdb release.PDB) bool {
-		name, namespace := release.ReleaseOf(pdb.Object)
-		return name == stored.Name && namespace == stored.Namespace
-	})
+	input.Cluster.PDBs = slices.DeleteFunc(slices.Clone(pdbs), func(pdb release.PDB) bool { return pdb.BelongsTo(stored.Name, stored.Namespace) })
 	for _, own := range running.PDBs() {
 		for w := range running.Select(own.Scope()) {
 			if external := input.Cluster.ExternalPDB(w); external != nil {
@@ -148,7 +144,7 @@ func statusOf(stored storage.Release, policy *bool, pdbs []release.PDB) status.R
 			s.PutOff = append(s.PutOff, f.Object)
 		}
 	}
-	if unapplied := ofSettings(findings, input); len(s.Settings) > 0 && unapplied != nil {
+	if unapplied := ofSettings(findings, input); unapplied != nil {
 		report(finding.NotApplied, "", spelling.List(unapplied))
 	}
 	return s

@@ -16,11 +16,9 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
-
-// helmManager is Helm's name in managedFields.
-const helmManager = "helm"
 
 // prepareUpgrade returns the manifests that Helm is to apply.
 func (in *invocation) prepareUpgrade(ctx context.Context, manifests []byte) ([]byte, error) {
@@ -96,10 +94,10 @@ func (in *invocation) claimRollingUpdate(ctx context.Context, client dynamic.Res
 			return err
 		}
 		switch {
-		case entry.Manager != helmManager && owned.Get(path...).Exists():
+		case entry.Manager != cluster.HelmManager && owned.Get(path...).Exists():
 			return fmt.Errorf("server-side apply cannot make its strategy %s, since %s has set its rollingUpdate; pass --server-side=false",
 				w.Kind.OtherStrategy, entry.Manager)
-		case entry.Manager == helmManager && entry.Operation == metav1.ManagedFieldsOperationApply:
+		case entry.Manager == cluster.HelmManager && entry.Operation == metav1.ManagedFieldsOperationApply:
 			owned.Ensure(path...).Ensure(".")
 			for _, field := range w.Kind.RollingUpdateFields {
 				owned.Ensure(path...).Ensure("f:" + field)
@@ -110,7 +108,7 @@ func (in *invocation) claimRollingUpdate(ctx context.Context, client dynamic.Res
 	}
 	patch, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {ResourceVersion: live.GetResourceVersion(), ManagedFields: entries}})
 	if err == nil && !in.args.DryRun() {
-		_, err = client.Patch(ctx, w.Name(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: helmManager})
+		_, err = client.Patch(ctx, w.Name(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: cluster.HelmManager})
 	}
 	return err
 }

@@ -32,11 +32,14 @@ func ReleaseOf(o *Object) (name, namespace string) {
 	return o.Annotation(ReleaseNameAnnotation), o.Annotation(ReleaseNamespaceAnnotation)
 }
 
-// IsOfRelease reports whether a live object, which may be nil, belongs to the snapshot's release.
-func (s *Snapshot) IsOfRelease(o *Object) bool {
-	name, namespace := ReleaseOf(o)
-	return name != "" && name == s.Release && namespace == s.Namespace
+// BelongsTo reports whether a live object, which may be nil, is that Helm release's.
+func (o *Object) BelongsTo(release, namespace string) bool {
+	ownRelease, ownNamespace := ReleaseOf(o)
+	return ownRelease != "" && ownRelease == release && ownNamespace == namespace
 }
+
+// IsOfRelease is BelongsTo for the snapshot's release.
+func (s *Snapshot) IsOfRelease(o *Object) bool { return o.BelongsTo(s.Release, s.Namespace) }
 
 // ReadAll parses every document, and reports whether all were sound.
 func ReadAll(inputs ...[]byte) (*Release, bool) {

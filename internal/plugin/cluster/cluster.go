@@ -23,6 +23,9 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
+// HelmManager is Helm's name in managedFields.
+const HelmManager = "helm"
+
 // Reader reads the cluster of one Helm release.
 type Reader struct {
 	Client  kubernetes.Interface

@@ -9,9 +9,14 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
+// OpenStore opens Helm's storage for a namespace, or with "" for all.
+func (r Reader) OpenStore(namespace string) (*storage.Store, error) {
+	return storage.NewStore(r.Client.CoreV1(), namespace, os.Getenv("HELM_DRIVER"))
+}
+
 // Stored reads the revisions whose pods may be running: the last one, and the deployed one if that failed.
 func (r Reader) Stored(ctx context.Context, cluster *release.Cluster, _ []*release.Workload) error {
-	store, unreadable := storage.NewStore(r.Client.CoreV1(), r.Namespace, os.Getenv("HELM_DRIVER"))
+	store, unreadable := r.OpenStore(r.Namespace)
 	if unreadable != nil || r.Name == "" {
 		return nil //nolint:nilerr // An install works with any driver.
 	}

@@ -15,13 +15,11 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 )
 
-// The names under which the API server records who set a field.
-const (
-	helmManager = "helm"
-	ownManager  = "helm-reshape"
-)
+// ownManager is the plugin's name in managedFields.
+const ownManager = "helm-reshape"
 
 // liveWorkload returns nil if the workload does not exist.
 func (r *Release) liveWorkload(ctx context.Context, o *release.Object) (*workload, error) {
@@ -56,7 +54,7 @@ func (d *driver) update(ctx context.Context, from, to *release.Object) (generati
 	metadata.Ensure("labels").Set("app.kubernetes.io/managed-by", "Helm")
 	metadata.Ensure("annotations").With(release.ReleaseNameAnnotation, d.Name).Set(release.ReleaseNamespaceAnnotation, d.Namespace)
 
-	patchType, options := types.ApplyPatchType, metav1.PatchOptions{FieldManager: helmManager, Force: new(true)}
+	patchType, options := types.ApplyPatchType, metav1.PatchOptions{FieldManager: cluster.HelmManager, Force: new(true)}
 	patch, err := to.Node.MarshalJSON()
 	if d.attempt.ApplyMethod != "ssa" {
 		options.Force = nil

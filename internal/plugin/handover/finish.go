@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/overlap"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
@@ -27,7 +28,7 @@ func (d *driver) finish(ctx context.Context) error {
 		if pin.declared { // Helm's next upgrade sets the count, as it would after `kubectl scale`.
 			continue
 		}
-		if err := d.disownReplicas(ctx, pin.Object, func(manager string) bool { return manager == helmManager }); err != nil {
+		if err := d.disownReplicas(ctx, pin.Object, func(manager string) bool { return manager == cluster.HelmManager }); err != nil {
 			return err
 		}
 	}

@@ -70,11 +70,8 @@ func (r *Release) refuseAdoption(ctx context.Context, p *plan) error {
 
 // exclusiveVolume returns one that both workloads write to, although one of them never runs two revisions at once.
 func exclusiveVolume(manifest *release.Release, p *pair) string {
-	recreates := func(w *release.Workload) bool {
-		return w.Strategy().Get("type").Text() == release.Deployment.OtherStrategy
-	}
 	for _, volume := range manifest.SharedVolumes(p.Old) {
-		if !volume.ReadOnly && p.live.size() > 0 && (recreates(p.Old) || recreates(p.New)) && slices.Contains(manifest.SharedVolumes(p.New), volume) {
+		if !volume.ReadOnly && p.live.size() > 0 && (p.Old.Recreates() || p.New.Recreates()) && slices.Contains(manifest.SharedVolumes(p.New), volume) {
 			return volume.Name
 		}
 	}

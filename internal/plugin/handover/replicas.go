@@ -16,6 +16,7 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/overlap"
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 )
 
 // pin is a workload of the final manifest whose spec.replicas the overlap sets.
@@ -72,7 +73,7 @@ func (r *Release) freeReplicas(ctx context.Context, p *plan) error {
 		if !pin.resizes {
 			continue
 		}
-		if err := r.disownReplicas(ctx, pin.Object, func(manager string) bool { return manager != helmManager }); err != nil {
+		if err := r.disownReplicas(ctx, pin.Object, func(manager string) bool { return manager != cluster.HelmManager }); err != nil {
 			return err
 		}
 	}
