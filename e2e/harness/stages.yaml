@@ -84,5 +84,8 @@ spec:
   selector:
     matchExpressions:
     - {key: .metadata.deletionTimestamp, operator: Exists}
+    # The API server removes a finished or unbound pod at once. kwok deletes by name, so it would
+    # take the next pod of that name instead, such as a test's on its second run.
+    - {key: '.metadata.deletionGracePeriodSeconds | tostring', operator: NotIn, values: ["0"]}
   delay: {durationMilliseconds: 500}
   next: {delete: true}
