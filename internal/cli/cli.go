@@ -15,6 +15,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/relay"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
@@ -45,6 +46,8 @@ func Main(args []string, streams Streams) int {
 	run := filter
 	if i := slices.IndexFunc(commands, func(c command) bool { return len(args) > 0 && c.name == args[0] }); i >= 0 {
 		run, args = commands[i].run, args[1:]
+	} else if len(args) == 1 && args[0] == relay.Command { // for the plugin alone, so not in the help
+		run = func([]string, Streams) error { return relay.Run(streams.In, streams.Out) }
 	}
 	err := run(args, streams)
 	if errors.Is(err, pflag.ErrHelp) {
