@@ -8,35 +8,115 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
 )
 
-func TestHelmfileRecipe(t *testing.T) {
+// withDrivers returns a shell that has the Helm, helmfile, ct and kustomize, and the chart as ./chart.
+func withDrivers(t *testing.T, helm harness.Helm, chart string) harness.Command {
+	t.Helper()
+	if err := os.CopyFS(filepath.Join(helm.Home, "chart"), os.DirFS(chart)); err != nil {
+		t.Fatal(err)
+	}
+	path := []string{filepath.Dir(helm.Path)}
+	for folder, program := range map[string]string{"ci": "helmfile", "kube": "kubectl", "peers": "kustomize"} {
+		path = append(path, filepath.Dir(harness.Tool(t, folder, program)))
+	}
+	return shellWith(helm).WithEnv("PATH="+strings.Join(append(path, os.Getenv("PATH")), ":"), "HELMFILE_UPGRADE_NOTICE_DISABLED=1")
+}
+
+func TestHelmfileSwitchesKindWithNoDowntime(t *testing.T) {
+	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
+		s := newSwitching(t, version, 3)
+		plugin := map[string]string{}
+		for _, name := range []string{"plugin.yaml", "diff.sh"} {
+			text, err := os.ReadFile(filepath.Join("testdata", "diff-plugin", name))
+			s.must(err)
+			plugin[name] = string(text)
+		}
+		shell := withDrivers(t, withOtherPlugin(t, s.helm, plugin), s.chart)
+		recipe, script := docBlocks(t, "helmfile.md", "## helmfile", "yaml"), docBlocks(t, "helmfile.md", "## helmfile", "sh")[0]
+		apply := func(helmfile string) {
+			t.Helper()
+			harness.WriteFiles(t, shell.Home, map[string]string{"helmfile.yaml": helmfile})
+			shell.Must("-ec", script)
+		}
+
+		apply(recipe[0])
+		s.traffic = s.WatchTraffic("web", 3)
+		s.awaitAvailable(3)
+		s.expectOnly("DaemonSet")
+		s.helm.MustFail("Run `helm reshape upgrade`", "upgrade", "web", s.chart)
+
+		// The diff sees the reshaped release, so there is nothing to apply.
+		apply(recipe[0])
+		s.expectStatuses("deployed")
+
+		deployment := strings.Replace(recipe[0], "DaemonSet", "Deployment", 1)
+		apply(deployment + "    wait: true\n    atomic: true\n")
+		s.expect("Deployment", 3, 3)
+		settled := s.statuses()
+		apply(deployment)
+		s.expectStatuses(settled)
+
+		s.must(os.Remove(filepath.Join(shell.Home, "helmfile.yaml")))
+		harness.WriteFiles(t, shell.Home, map[string]string{"helmfile.yaml.gotmpl": recipe[1] + recipe[0]})
+		shell.Must("-ec", "helmfile sync")
+		s.expect("DaemonSet", 3, 3)
+		expectText(t, shell.Must("-ec", "helmfile template --output-dir out >&2; find . -path '*/out/*' -type f -exec cat {} +"), "\nkind: DaemonSet", "!\nkind: Deployment")
+		shell.Must("-ec", "helmfile destroy")
+		expectText(t, s.Kubectl().Must("get", "daemonsets", "-o=name"), "!web")
+	})
+}
+
+// helmfile renders such a chart, patches the result, and installs that as a chart.
+func TestHelmfileAdoptsAPatchedChartWithNoRestart(t *testing.T) {
+	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
+		s := newSwitching(t, version, 3)
+		shell := withDrivers(t, s.helm, s.chart)
+		const helmfile = `releases:
+  - name: web
+    chart: ./chart
+    strategicMergePatches: [{apiVersion: v1, kind: Service, metadata: {name: web, labels: {patched: "yes"}}}]
+`
+		const sync = `helmfile --namespace "$HELM_NAMESPACE" --helm-binary "$(helm reshape path --helm)" sync`
+		harness.WriteFiles(t, shell.Home, map[string]string{"helmfile.yaml": helmfile})
+		shell.Must("-ec", `helmfile --namespace "$HELM_NAMESPACE" sync`)
+		s.traffic = s.WatchTraffic("web", 3)
+		s.awaitAvailable(3)
+		shell.Must("-ec", sync)
+		expectText(t, s.Kubectl().Must("get", "deployment", "web", "-o=jsonpath=[{.spec.template}]"), "containers", "!podAntiAffinity")
+
+		harness.WriteFiles(t, shell.Home, map[string]string{"helmfile.yaml": helmfile + "    values: [reshape: {kind: DaemonSet}]\n"})
+		shell.Must("-ec", sync)
+		s.expect("DaemonSet", 3, 3)
+		expectText(t, s.Kubectl().Must("get", "service", "-l=patched", "-o=name"), "service/web")
+	})
+}
+
+func TestHelmfileWithAPlainPostRenderer(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
 		ns := harness.SharedCluster(t).Namespace(t, 2)
-		helm := withPlugin(t, ns.Helm(version))
-		helm.Command = helm.WithEnv("PATH=" + strings.Join([]string{filepath.Dir(helm.Path), filepath.Dir(harness.Tool(t, "ci", "helmfile")), os.Getenv("PATH")}, ":"))
-		chartInHome(t, helm)
-		harness.WriteFiles(t, helm.Home, map[string]string{"helmfile.yaml": docBlocks(t, "helmfile.md", "## helmfile", "yaml")[0]})
-		followRecipe(t, helm, docBlocks(t, "helmfile.md", "## helmfile", "sh")[0])
+		shell := withDrivers(t, withPlugin(t, ns.Helm(version)), webChart(t))
+		harness.WriteFiles(t, shell.Home, map[string]string{
+			"helmfile.yaml": docBlocks(t, "helmfile.md", "## As a plain post-renderer", "yaml")[0],
+			"reshape.yaml":  "reshape: {kind: DaemonSet}",
+		})
+		shell.Must("-ec", `PATH="$(dirname "$(helm reshape path)"):$PATH" helmfile sync`)
 		ns.AwaitRollout("DaemonSet", "web", 2)
 	})
 }
 
-// helm-diff is not among the installable tools, so this runs the two Helm commands whose output
-// helm-diff 3.15 compares, with the recipe's arguments and, as it does, the release's values.
-func TestHelmDiffRecipeRendersTheInstalledManifest(t *testing.T) {
+func TestCTThroughTheStandIn(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
-		helm := withPlugin(t, harness.SharedCluster(t).Namespace(t, 0).Helm(version))
-		chartInHome(t, helm)
-		installed := followRecipe(t, helm, "helm reshape install web ./chart -f reshape.yaml >&2; helm get manifest web")
-
-		validate := map[harness.HelmVersion]string{harness.Helm3: "--validate --dry-run=client", harness.Helm4: "--dry-run=server"}[version]
-		recipe := docBlocks(t, "helmfile.md", "## helm-diff", "sh")[0]
-		rendered := followRecipe(t, helm, strings.Replace(recipe, "helm diff upgrade", "helm template --is-upgrade --skip-tests --values reshape.yaml "+validate, 1))
-		expectText(t, installed, "\nkind: DaemonSet")
-		if strings.TrimSpace(rendered) != strings.TrimSpace(installed) {
-			t.Errorf("installed:\n%s\nrendered:\n%s", installed, rendered)
+		ns := harness.SharedCluster(t).Namespace(t, 1)
+		shell := withDrivers(t, withPlugin(t, ns.Helm(version)), webChart(t, "ci/daemonset-values.yaml", "reshape: {kind: DaemonSet}"))
+		pods := ns.Record(ns.Core("pods"))
+		// On this one node, the chart's test would hang with plain Helm.
+		expectText(t, shell.WithEnv("CT_NAMESPACE="+ns.Name, "CT_RELEASE_LABEL=app").Must("-ec", docBlocks(t, "helmfile.md", "## ct and scripts", "sh")[0]), "Succeeded")
+		if owner := harness.WorkloadOf(*pods.Events()[0].Object.(*corev1.Pod)); !strings.HasPrefix(owner, "DaemonSet/") {
+			t.Errorf("the first pod is of %q", owner)
 		}
 	})
 }

@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -110,12 +112,8 @@ func TestPluginTemplateToAFolder(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
 		helm := withPlugin(t, harness.NewHelm(t, version))
 		args := []string{"reshape", "template", "web", webChart(t), "--output-dir", "out", "--set", "reshape.kind=DaemonSet"}
-		if version == harness.Helm3 {
-			helm.MustFail("redirect standard output", args...)
-			return
-		}
-		helm.Must(args...)
-		expectText(t, shellWith(helm).Must("-c", "cat out/app/templates/all.yaml"), "\nkind: DaemonSet")
+		expectText(t, helm.Must(args...), "wrote out/app/templates/all.yaml")
+		expectText(t, shellWith(helm).Must("-c", "cat out/app/templates/all.yaml"), "\nkind: DaemonSet", "\nkind: Service", "\nkind: Pod")
 	})
 }
 
@@ -191,24 +189,33 @@ func TestPluginLeavesNoTemporaryFile(t *testing.T) {
 	})
 }
 
-// BenchmarkPluginOverhead reports what `helm reshape template` adds to `helm template`.
+var overheadCharts = flag.String("charts", "", "more charts for BenchmarkPluginOverhead, as absolute paths between commas")
+
 func BenchmarkPluginOverhead(b *testing.B) {
 	for _, version := range []harness.HelmVersion{harness.Helm3, harness.Helm4} {
-		helm, chart := withPlugin(b, harness.NewHelm(b, version)), webChart(b)
-		for source, where := range map[string][]string{"local": {chart}, "repository": {"app", "--repo", serveChart(b, helm, chart).URL}} {
-			b.Run(fmt.Sprintf("%s/%s", version, source), func(b *testing.B) {
-				timed := func(args ...string) float64 {
+		helm, small := withPlugin(b, harness.NewHelm(b, version)), webChart(b)
+		standIn := standInFor(helm)
+		charts := map[string][]string{"small": {small}, "repository": {"app", "--repo", serveChart(b, helm, small).URL}}
+		for _, chart := range strings.FieldsFunc(*overheadCharts, func(r rune) bool { return r == ',' }) {
+			charts[filepath.Base(chart)] = []string{chart}
+		}
+		for name, where := range charts {
+			b.Run(fmt.Sprintf("%s/%s", version, name), func(b *testing.B) {
+				times := map[string][]float64{}
+				timed := func(name string, helm harness.Helm, args ...string) {
 					start := time.Now()
-					helm.With(where...).Must(append(args, "--set", "reshape.kind=DaemonSet", "web")...)
-					return time.Since(start).Seconds() * 1000
+					helm.With(where...).Must(append(args, "web")...)
+					times[name] = append(times[name], time.Since(start).Seconds()*1000)
 				}
-				var plain, reshaped float64
 				for b.Loop() {
-					plain += timed("template")
-					reshaped += timed("reshape", "template")
+					timed("helm-ms", helm, "template")
+					timed("stand-in-ms", standIn, "template")
+					timed("plugin-ms", helm, "reshape", "template")
 				}
-				b.ReportMetric(plain/float64(b.N), "helm-ms")
-				b.ReportMetric((reshaped-plain)/float64(b.N), "added-ms")
+				for name, times := range times {
+					slices.Sort(times)
+					b.ReportMetric(times[len(times)/2], name)
+				}
 				b.ReportMetric(0, "ns/op")
 			})
 		}

@@ -8,5 +8,5 @@ import (
 )
 
 func main() {
-	os.Exit(plugin.Main(os.Args[1:]))
+	os.Exit(plugin.Main(os.Args))
 }

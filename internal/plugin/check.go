@@ -64,7 +64,7 @@ func (r *rendering) previewInput() (rules.Input, error) {
 }
 
 func checkRunning(ctx context.Context, in *invocation, check cli.Review, everywhere bool) (err error) {
-	if flags := in.nonConnectionFlags(); len(flags) > 0 {
+	if flags := in.args.Flags; len(flags) > 0 {
 		return fmt.Errorf("--%s needs a chart: give RELEASE CHART", flags[0].Name)
 	}
 	input, namespace := rules.Input{Cluster: &release.Cluster{}}, in.namespace

@@ -46,8 +46,12 @@ func wrapping(helmCommand string, cmd *cobra.Command, run func(context.Context, 
 		if args.Bool("help") {
 			return cmd.Help()
 		}
+		args, namespace, err := helm.Export(args)
+		if err != nil {
+			return err
+		}
 		in := &invocation{
-			helm: helm, args: args, namespace: helmcli.Namespace(args),
+			helm: helm, args: args, namespace: namespace,
 			stdin: cmd.InOrStdin(), stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(),
 			warned: map[string]bool{},
 		}
@@ -70,7 +74,7 @@ func (in *invocation) connect() (cluster.Reader, error) {
 	if len(in.args.Positional) == 2 || in.args.Command == "rollback" {
 		reader.Name = in.args.Positional[0]
 	}
-	config, err := helmcli.RESTConfig(in.args)
+	config, err := helmcli.RESTConfig()
 	if err != nil {
 		return reader, fmt.Errorf("cannot reach the cluster: %w", err)
 	}
@@ -104,11 +108,6 @@ func (in *invocation) expectArguments(least, most int, names string) error {
 		return fmt.Errorf("expected the arguments %s, but got %q; if one is a flag's value, write it as --flag=value", names, given)
 	}
 	return nil
-}
-
-// nonConnectionFlags returns those that say more than where and how fast to read.
-func (in *invocation) nonConnectionFlags() []helmcli.Flag {
-	return in.args.Without("namespace", "qps", "burst-limit").Flags
 }
 
 // warn prints each warning once, however often the chart is rendered.

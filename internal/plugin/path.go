@@ -2,24 +2,30 @@ package plugin
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
+
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
-// filterName names the post-renderer's executable, and its plugin on Helm 4.
-const filterName = "helm-reshape"
-
 func newPathCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "path",
-		Short:   "Print the path of the filter, for Helm 3's --post-renderer",
-		Example: `  helm install web ./chart --post-renderer "$(helm reshape path)"`,
-		Args:    cobra.NoArgs,
+	var asHelm bool
+	cmd := &cobra.Command{
+		Use:   "path",
+		Short: "Print the path of the post-renderer, or of a stand-in for helm",
+		Example: `  helm install web ./chart --post-renderer "$(helm reshape path)"
+  helmfile --helm-binary "$(helm reshape path --helm)" sync`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			path, err := filterPath()
+			find := helmcli.FilterPath
+			if asHelm {
+				helm, err := helmcli.Caller()
+				if err != nil {
+					return err
+				}
+				find = helm.NewStandIn
+			}
+			path, err := find()
 			if err != nil {
 				return err
 			}
@@ -27,13 +33,6 @@ func newPathCommand() *cobra.Command {
 			return err
 		},
 	}
-}
-
-// filterPath finds the post-renderer, which is installed beside this executable.
-func filterPath() (string, error) {
-	executable, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	return exec.LookPath(filepath.Join(filepath.Dir(executable), filterName))
+	cmd.Flags().BoolVar(&asHelm, "helm", false, "print an executable that reshapes as it stands in for helm")
+	return cmd
 }

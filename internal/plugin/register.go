@@ -36,7 +36,7 @@ func newRegisterCommand() *cobra.Command {
 			}
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), `Added the post-renderer %s. Helm 3 cannot load a folder that holds it:
 if you also use Helm 3 with %s, give one of the two its own HELM_DATA_HOME.
-`, filterName, plugins)
+`, helmcli.FilterName, plugins)
 			return err
 		},
 	}
@@ -46,7 +46,7 @@ if you also use Helm 3 with %s, give one of the two its own HELM_DATA_HOME.
 // plugin is either a command or a post-renderer. It holds a copy of the post-renderer,
 // so that it works wherever the folder is moved or mounted.
 func registerPostRenderer(dir string) error {
-	source, err := filterPath()
+	source, err := helmcli.FilterPath()
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func registerPostRenderer(dir string) error {
 		return err
 	}
 	plugin := helmcli.PostRendererPlugin{
-		Name: filterName, Version: cli.Version,
+		Name: helmcli.FilterName, Version: cli.Version,
 		Command: "$HELM_PLUGIN_DIR/" + filepath.Base(source),
 		Args:    []string{"--refusal-on-stdout"}, // Helm 4 never shows a post-renderer's stderr.
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmvalues"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
@@ -75,7 +76,7 @@ func (r *rendering) readValues(ctx context.Context) (err error) {
 // dropOwnPostRenderer keeps the post-renderer from running twice, the first time
 // without the release's values.
 func (in *invocation) dropOwnPostRenderer() error {
-	if strings.TrimSuffix(filepath.Base(in.args.Value("post-renderer")), ".exe") != filterName {
+	if strings.TrimSuffix(filepath.Base(in.args.Value("post-renderer")), ".exe") != helmcli.FilterName {
 		return nil
 	}
 	if _, hasArguments := in.args.Lookup("post-renderer-args"); hasArguments {

@@ -12,14 +12,30 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
-// Main runs the plugin and returns its exit status.
+// Main runs the plugin, or the stand-in for helm, and returns its exit status. args start with the program's name.
 func Main(args []string) int {
-	ctx, stop := untilInterrupted()
-	defer stop()
+	standIn, err := helmcli.FindStandIn(args[0])
+	switch {
+	case err != nil:
+		err = fmt.Errorf("the Helm that this stands in for is gone; run `helm reshape path --helm` again: %w", err)
+	case standIn != nil:
+		err = standInForHelm(standIn, args[1:])
+	default:
+		err = execute(args[1:], true)
+	}
+	return exitStatus(err)
+}
 
+func execute(args []string, startedByHelm bool) error {
+	ctx, stop := untilInterrupted(startedByHelm)
+	defer stop()
 	root := newRootCommand()
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+	return root.ExecuteContext(ctx)
+}
+
+// exitStatus prints the error, unless that is done.
+func exitStatus(err error) int {
 	if err == nil {
 		return 0
 	}
@@ -69,21 +85,9 @@ release's values, under the key reshape.`,
 		newPathCommand(),
 		newVersionCommand(),
 		newRegisterCommand(),
-		newRelayCommand(),
 		newPlainHelmCommand(),
 	)
 	return root
-}
-
-func newRelayCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    helmcli.RelayCommand,
-		Hidden: true,
-		Args:   cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return helmcli.Relay(cmd.InOrStdin(), cmd.OutOrStdout())
-		},
-	}
 }
 
 // newPlainHelmCommand answers for the commands of a release's life that render nothing.

@@ -38,7 +38,7 @@ func newStatusCommand() *cobra.Command {
 		if err := in.expectArguments(0, 1, "[RELEASE]"); err != nil {
 			return err
 		}
-		if flags := in.nonConnectionFlags(); len(flags) > 0 {
+		if flags := in.args.Flags; len(flags) > 0 {
 			return errors.New("unknown flag: --" + flags[0].Name)
 		}
 		name, namespace := append(in.args.Positional, "")[0], in.namespace

@@ -162,3 +162,17 @@ func (a Args) words() []string {
 	}
 	return append(append(words, "--"), a.Positional...)
 }
+
+// CutCommand finds the command in a whole command line of Helm's, and returns the other words. As in
+// cobra, a flag before the command takes the next word unless it is a global switch.
+func CutCommand(words []string) (command string, rest []string) {
+	for i := 0; i < len(words) && words[i] != "--"; i++ {
+		switch word := words[i]; {
+		case word != "" && word[0] != '-':
+			return word, slices.Delete(slices.Clone(words), i, i+1)
+		case !strings.Contains(word, "=") && (strings.HasPrefix(word, "--") || len(word) == 2) && !slices.Contains(globalSwitches, word):
+			i++
+		}
+	}
+	return "", words
+}

@@ -62,3 +62,17 @@ func TestEditsLeaveTheOriginal(t *testing.T) {
 		t.Errorf("got %q and %q", args.words(), first.words())
 	}
 }
+
+func TestCommandIsFoundAsHelmFindsIt(t *testing.T) {
+	for given, want := range map[string]string{
+		"upgrade web --wait":                "upgrade: web --wait",
+		"--debug -n install upgrade web":    "upgrade: --debug -n install web",
+		"-nshop --kube-context=a test web":  "test: -nshop --kube-context=a web",
+		"--newer-flag value template chart": "template: --newer-flag value chart",
+		"-n shop -- upgrade":                ": -n shop -- upgrade",
+	} {
+		if command, rest := CutCommand(strings.Fields(given)); command+": "+strings.Join(rest, " ") != want {
+			t.Errorf("%s: got %s and %q", given, command, rest)
+		}
+	}
+}

@@ -30,6 +30,11 @@ var valueFlags = []string{
 	"stderrthreshold", "v", "vmodule",
 }
 
+var globalSwitches = []string{
+	"--debug", "--kube-insecure-skip-tls-verify",
+	"--add-dir-header", "--alsologtostderr", "--logtostderr", "--one-output", "--skip-headers", "--skip-log-headers", // klog's
+}
+
 func takesValue(command, name string) bool {
 	if name == "server-side" { // A switch on install; true, false or auto afterwards.
 		return command == "upgrade" || command == "rollback"

@@ -3,9 +3,11 @@ package helmcli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/buildinfo"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -25,6 +27,9 @@ func Caller() (Helm, error) {
 	if path == "" {
 		return Helm{}, errors.New("this program is a Helm plugin: run it as `helm reshape`")
 	}
+	if standIn, err := FindStandIn(path); standIn != nil { // It would reshape a second time.
+		return standIn.Helm, err
+	}
 	return Helm{Path: path, Major: CallerMajor()}, nil
 }
 
@@ -37,19 +42,30 @@ func CallerMajor() int {
 		return 4
 	}
 	// Only Helm 4 has a content cache, but a user of both may export its place.
-	if os.Getenv("HELM_CONTENT_CACHE") != "" && !builtFromHelm3(os.Getenv("HELM_BIN")) {
-		return 4
+	if os.Getenv("HELM_CONTENT_CACHE") == "" {
+		return 3
 	}
-	return 3
+	if standIn, _ := FindStandIn(os.Getenv("HELM_BIN")); standIn != nil {
+		return standIn.Helm.Major
+	}
+	major, _ := majorOf(os.Getenv("HELM_BIN"))
+	return cmp.Or(major, 4)
 }
 
-func builtFromHelm3(command string) bool {
+// majorOf reads a Helm's version from its executable.
+func majorOf(command string) (int, error) {
 	path, err := exec.LookPath(command)
 	if err != nil {
-		return false
+		return 0, err
 	}
-	info, err := buildinfo.ReadFile(path)
-	return err == nil && strings.HasPrefix(info.Path, "helm.sh/helm/v3/")
+	if info, err := buildinfo.ReadFile(path); err == nil {
+		for _, major := range []int{3, 4} {
+			if strings.HasPrefix(info.Path, fmt.Sprintf("helm.sh/helm/v%d/", major)) {
+				return major, nil
+			}
+		}
+	}
+	return 0, fmt.Errorf("%s is not the executable of Helm 3 or Helm 4; if it is a script or a shim, run the Helm behind it", path)
 }
 
 // UsesCluster reports whether this Helm talks to a cluster when it runs with args.
@@ -62,15 +78,6 @@ func (h Helm) UsesCluster(args Args) bool {
 		return !args.DryRun() || args.Value("dry-run") == "server"
 	}
 	return true
-}
-
-// Namespace returns the namespace that Helm will work in. Helm resolves it
-// before it starts a plugin, except when it is written as one word, -nweb.
-func Namespace(args Args) string {
-	if namespace := args.Value("namespace"); namespace != "" {
-		return namespace
-	}
-	return os.Getenv("HELM_NAMESPACE")
 }
 
 // KeepsLabels reports whether this Helm has --labels, and hands a revision's labels on to the next.

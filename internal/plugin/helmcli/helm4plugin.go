@@ -58,7 +58,7 @@ func (p PostRendererPlugin) Write(dir string) error {
 // findPostRendererPlugin searches Helm's plugin folders as Helm 4 does, passing
 // over what it cannot read.
 func findPostRendererPlugin(name string) (manifest pluginManifest, dir string, err error) {
-	for _, plugins := range filepath.SplitList(os.Getenv("HELM_PLUGINS")) {
+	for _, plugins := range filepath.SplitList(pluginFolders()) {
 		entries, _ := os.ReadDir(plugins)
 		for _, entry := range entries {
 			manifest, dir = pluginManifest{}, filepath.Join(plugins, entry.Name())

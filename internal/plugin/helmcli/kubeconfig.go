@@ -11,9 +11,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// RESTConfig returns the connection that the calling Helm uses. Helm takes its
-// --kube-* flags out of a plugin's arguments and exports them instead, but leaves the rate limits.
-func RESTConfig(args Args) (*rest.Config, error) {
+// defaultBurstLimit is Helm's.
+const defaultBurstLimit = "100"
+
+func kubeconfig() clientcmd.ClientConfig {
 	overrides := &clientcmd.ConfigOverrides{
 		ClusterDefaults: clientcmd.ClusterDefaults,
 		CurrentContext:  os.Getenv("HELM_KUBECONTEXT"),
@@ -27,15 +28,19 @@ func RESTConfig(args Args) (*rest.Config, error) {
 	if groups := strings.Trim(os.Getenv("HELM_KUBEASGROUPS"), ", "); groups != "" {
 		overrides.AuthInfo.ImpersonateGroups = strings.Split(groups, ",")
 	}
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), overrides)
+}
 
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), overrides).ClientConfig()
+// RESTConfig returns the connection that Helm uses, once Export has run.
+func RESTConfig() (*rest.Config, error) {
+	config, err := kubeconfig().ClientConfig()
 	if err != nil {
 		return nil, err
 	}
-	// Unset or unreadable, these stay 0, which means client-go's default.
-	qps, _ := strconv.ParseFloat(cmp.Or(args.Value("qps"), os.Getenv("HELM_QPS")), 32)
+	// Unset or unreadable, it stays 0, which means client-go's default.
+	qps, _ := strconv.ParseFloat(os.Getenv("HELM_QPS"), 32)
 	config.QPS = float32(qps)
-	config.Burst, _ = strconv.Atoi(cmp.Or(args.Value("burst-limit"), os.Getenv("HELM_BURST_LIMIT")))
+	config.Burst, _ = strconv.Atoi(cmp.Or(os.Getenv("HELM_BURST_LIMIT"), defaultBurstLimit))
 	config.WarningHandler = rest.NoWarnings{} // Helm prints them already.
 	return config, nil
 }

@@ -1,9 +1,12 @@
 package helmcli
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -11,18 +14,22 @@ func TestRESTConfigHonoursHelmsFlags(t *testing.T) {
 	kubeconfig := filepath.Join(t.TempDir(), "config")
 	err := os.WriteFile(kubeconfig, []byte(`{apiVersion: v1, kind: Config, current-context: production,
  clusters: [{name: production, cluster: {server: "https://production.test"}}, {name: staging, cluster: {server: "https://staging.test"}}],
- contexts: [{name: production, context: {cluster: production}}, {name: staging, context: {cluster: staging}}]}`), 0o600)
+ contexts: [{name: production, context: {cluster: production}}, {name: staging, context: {cluster: staging, namespace: shop}}]}`), 0o600)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, value := range map[string]string{
-		"KUBECONFIG": kubeconfig, "HELM_KUBECONTEXT": "staging", "HELM_KUBEAPISERVER": "", "HELM_KUBETOKEN": "token",
-		"HELM_KUBEASUSER": "deployer", "HELM_KUBEASGROUPS": "a,b", "HELM_KUBETLS_SERVER_NAME": "api.test",
-		"HELM_KUBEINSECURE_SKIP_TLS_VERIFY": "true", "HELM_QPS": "7.00", "HELM_BURST_LIMIT": "9",
-	} {
-		t.Setenv(name, value)
+	for _, variable := range globalVariables {
+		t.Setenv(variable, "")
 	}
-	c, err := RESTConfig(Args{})
+	t.Setenv("HELM_KUBECONTEXT", "production")
+	t.Setenv("HELM_QPS", "7.00")
+	args, _ := ParseArgs("upgrade", append(strings.Fields(`--kube-context staging --kube-token token --kube-as-user deployer --kube-as-group a
+		--kube-as-group b --kube-tls-server-name api.test --kube-insecure-skip-tls-verify --burst-limit 9 --wait --kubeconfig`), kubeconfig))
+	rest, namespace, err := Helm{}.Export(args)
+	if err != nil || namespace != "shop" || len(rest.Flags) != 1 {
+		t.Fatalf("namespace %q, flags %v, error %v", namespace, rest.Flags, err)
+	}
+	c, err := RESTConfig()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +37,7 @@ func TestRESTConfigHonoursHelmsFlags(t *testing.T) {
 	if want := "https://staging.test token deployer [a b] api.test true 7 9\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
-	if c, _ = RESTConfig(Args{}.With("qps", "50").With("burst-limit", "60")); c.QPS != 50 || c.Burst != 60 {
-		t.Errorf("--qps and --burst-limit gave %v and %v", c.QPS, c.Burst)
+	if _, _, err := (Helm{}).Export(args.With("kubeconfig", kubeconfig+".missing")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing kubeconfig gave %v", err)
 	}
 }

@@ -4,61 +4,23 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/subtle"
-	"encoding/gob"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync"
+
+	"github.com/helm-reshape/helm-reshape/internal/relay"
 )
 
-// RelayCommand is the argument with which Helm starts this executable as its
-// post-renderer. The executable must then call Relay.
-const RelayCommand = "relay"
-
 const (
-	// relayVariable holds "address token". Unlike a process's arguments, its
-	// environment is hidden from other users.
-	relayVariable = "HELM_RESHAPE_RELAY"
 	// executableVariable carries a path past Helm 4, which splits a plugin's
 	// command at spaces before it expands variables.
 	executableVariable = "HELM_RESHAPE_EXECUTABLE"
 	relayPluginName    = "helm-reshape-relay"
 )
-
-// Relay is the post-renderer that Helm starts under Helm.Run. It hands the
-// manifests to the process that started Helm, and prints the answer.
-func Relay(in io.Reader, out io.Writer) error {
-	address, token, found := strings.Cut(os.Getenv(relayVariable), " ")
-	if !found {
-		return errors.New("only `helm reshape` can start the relay")
-	}
-	manifests, err := io.ReadAll(in)
-	if err != nil {
-		return err
-	}
-	conn, err := net.Dial("tcp", address)
-	if err != nil {
-		return fmt.Errorf("`helm reshape` is no longer running: %w", err)
-	}
-	defer func() { _ = conn.Close() }()
-	if _, err := io.WriteString(conn, token); err != nil {
-		return err
-	}
-	if err := gob.NewEncoder(conn).Encode(manifests); err != nil {
-		return err
-	}
-	var reply []byte
-	if err := gob.NewDecoder(conn).Decode(&reply); err != nil {
-		return fmt.Errorf("`helm reshape` did not answer: %w", err)
-	}
-	_, err = out.Write(reply)
-	return err
-}
 
 // relayServer is the end of the relay in the process that started Helm.
 type relayServer struct {
@@ -98,8 +60,8 @@ func (s *relayServer) answer(conn net.Conn) {
 	if _, err := io.ReadFull(conn, token); err != nil || subtle.ConstantTimeCompare(token, []byte(s.token)) != 1 {
 		return
 	}
-	var manifests []byte
-	if err := gob.NewDecoder(conn).Decode(&manifests); err != nil {
+	manifests, err := relay.Receive(conn)
+	if err != nil {
 		return
 	}
 	s.mutex.Lock()
@@ -110,18 +72,18 @@ func (s *relayServer) answer(conn net.Conn) {
 	if s.helm.Major == 4 && len(bytes.TrimSpace(manifests)) == 0 {
 		manifests = []byte("# Helm 4 rejects empty output.\n")
 	}
-	_ = gob.NewEncoder(conn).Encode(manifests)
+	_ = relay.Send(conn, manifests)
 }
 
 // attach makes the relay Helm's post-renderer.
 func (s *relayServer) attach(cmd *exec.Cmd, args Args) (Args, error) {
-	executable, err := os.Executable()
+	executable, err := FilterPath()
 	if err != nil {
 		return Args{}, err
 	}
-	cmd.Env = append(cmd.Env, relayVariable+"="+s.listener.Addr().String()+" "+s.token)
+	cmd.Env = append(cmd.Env, relay.Variable+"="+s.listener.Addr().String()+" "+s.token)
 	if s.helm.Major == 3 {
-		return args.With("post-renderer", executable).With("post-renderer-args", RelayCommand), nil
+		return args.With("post-renderer", executable).With("post-renderer-args", relay.Command), nil
 	}
 
 	// Helm 4 runs only plugins. This one gets a folder of its own, since Helm 3
@@ -129,7 +91,7 @@ func (s *relayServer) attach(cmd *exec.Cmd, args Args) (Args, error) {
 	if s.pluginsDir, err = NewTempDir(); err != nil {
 		return Args{}, err
 	}
-	plugin := PostRendererPlugin{Name: relayPluginName, Version: "1.0.0", Command: "$" + executableVariable, Args: []string{RelayCommand}}
+	plugin := PostRendererPlugin{Name: relayPluginName, Version: "1.0.0", Command: "$" + executableVariable, Args: []string{relay.Command}}
 	if err := plugin.Write(filepath.Join(s.pluginsDir.Path, plugin.Name)); err != nil {
 		return Args{}, err
 	}
@@ -142,7 +104,7 @@ func (s *relayServer) attach(cmd *exec.Cmd, args Args) (Args, error) {
 // finds none when HELM_PLUGINS lists two folders. Nothing else needs the links,
 // so where they cannot be made, as on some Windows accounts, Helm runs without.
 func linkUsersPlugins(into string) {
-	plugins, _ := filepath.Abs(os.Getenv("HELM_PLUGINS"))
+	plugins, _ := filepath.Abs(pluginFolders())
 	entries, _ := os.ReadDir(plugins)
 	for _, entry := range entries {
 		_ = os.Symlink(filepath.Join(plugins, entry.Name()), filepath.Join(into, entry.Name()))

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/helm-reshape/helm-reshape/internal/relay"
 )
 
 func startRelay(t *testing.T, postRender PostRender) *relayServer {
@@ -14,7 +16,7 @@ func startRelay(t *testing.T, postRender PostRender) *relayServer {
 		t.Fatal(err)
 	}
 	t.Cleanup(server.close)
-	t.Setenv(relayVariable, server.listener.Addr().String()+" "+server.token)
+	t.Setenv(relay.Variable, server.listener.Addr().String()+" "+server.token)
 	return server
 }
 
@@ -22,7 +24,7 @@ func TestRelayCarriesManifestsBothWays(t *testing.T) {
 	startRelay(t, func(manifests []byte) ([]byte, error) { return bytes.ToUpper(manifests), nil })
 	for _, input := range []string{"", strings.Repeat("kind: pod\n", 1<<20)} {
 		var output strings.Builder
-		if err := Relay(strings.NewReader(input), &output); err != nil || output.String() != strings.ToUpper(input) {
+		if err := relay.Run(strings.NewReader(input), &output); err != nil || output.String() != strings.ToUpper(input) {
 			t.Errorf("%d bytes in, %d out, error %v", len(input), output.Len(), err)
 		}
 	}
@@ -32,7 +34,7 @@ func TestRelayPrintsNothingAfterARefusal(t *testing.T) {
 	refusal := errors.New("refused")
 	server := startRelay(t, func(manifests []byte) ([]byte, error) { return manifests, refusal })
 	var output strings.Builder
-	if err := Relay(strings.NewReader("kind: Pod"), &output); err == nil || output.Len() > 0 || !errors.Is(server.failure(), refusal) {
+	if err := relay.Run(strings.NewReader("kind: Pod"), &output); err == nil || output.Len() > 0 || !errors.Is(server.failure(), refusal) {
 		t.Errorf("output %q, error %v, recorded %v", output.String(), err, server.failure())
 	}
 }
@@ -42,8 +44,8 @@ func TestRelayNeedsTheToken(t *testing.T) {
 		t.Error("the post-renderer ran")
 		return nil, nil
 	})
-	t.Setenv(relayVariable, server.listener.Addr().String()+" "+strings.Repeat("0", len(server.token)))
-	if err := Relay(strings.NewReader("kind: Pod"), &strings.Builder{}); err == nil {
+	t.Setenv(relay.Variable, server.listener.Addr().String()+" "+strings.Repeat("0", len(server.token)))
+	if err := relay.Run(strings.NewReader("kind: Pod"), &strings.Builder{}); err == nil {
 		t.Error("the relay succeeded")
 	}
 }

@@ -73,7 +73,7 @@ func (h Helm) Run(ctx context.Context, call Call) error {
 		return err
 	}
 	started := make(chan struct{})
-	relay, err := listenForRelay(h, func(manifests []byte) ([]byte, error) {
+	server, err := listenForRelay(h, func(manifests []byte) ([]byte, error) {
 		manifests, err := postRender(manifests)
 		if err != nil {
 			// Helm has recorded nothing yet, and would bury the reason under advice about invalid YAML.
@@ -85,13 +85,13 @@ func (h Helm) Run(ctx context.Context, call Call) error {
 	if err != nil {
 		return err
 	}
-	defer relay.close()
-	args, err = relay.attach(cmd, args.Without("post-renderer", "post-renderer-args"))
+	defer server.close()
+	args, err = server.attach(cmd, args.Without("post-renderer", "post-renderer-args"))
 	if err != nil {
 		return err
 	}
 	err = run(cmd, args, started)
-	if failure := relay.failure(); failure != nil {
+	if failure := server.failure(); failure != nil {
 		return &ExitError{Status: 1, PostRender: failure}
 	}
 	return err
@@ -103,7 +103,10 @@ func run(cmd *exec.Cmd, args Args, started chan<- struct{}) error {
 		return err
 	}
 	close(started)
-	err := cmd.Wait()
+	return exitOf(cmd, cmd.Wait())
+}
+
+func exitOf(cmd *exec.Cmd, err error) error {
 	if exit, ran := errors.AsType[*exec.ExitError](err); ran {
 		return &ExitError{Status: shellStatus(exit)}
 	}

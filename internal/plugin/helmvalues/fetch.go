@@ -36,7 +36,7 @@ func (r *Request) fetchChart(ctx context.Context, reference string) (string, err
 	case r.helm.Major == 4:
 		args = args.With("content-cache", dir)
 	default:
-		args, err = args.With("repository-cache", dir), copyIndexes(os.Getenv("HELM_REPOSITORY_CACHE"), dir)
+		args, err = args.With("repository-cache", dir), copyIndexes(helmcli.RepositoryCache(), dir)
 	}
 	if err == nil {
 		err = r.helm.Run(ctx, helmcli.Call{Args: args, Stderr: r.stderr})
