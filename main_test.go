@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -70,7 +71,9 @@ func fails(ts *testscript.TestScript, _ bool, args []string) {
 	if status := execFilter(ts, args[1:]); strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
-	if ts.ReadFile("stdout") != "" {
+	if output := ts.ReadFile("stdout"); strings.Contains(ts.ReadFile(args[1]), "\nkind: ResourceList\n") {
+		ts.Check(os.WriteFile(ts.MkAbs("out.yaml"), []byte(output), 0o600))
+	} else if output != "" {
 		ts.Fatalf("a failure printed to stdout")
 	}
 }

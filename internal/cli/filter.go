@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,12 +16,14 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/krm"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
 func filterUsage() string {
-	text := `Reshape a Helm release: switch workload kinds, add budgets and anti-affinity,
+	text := `Reshape a Helm release: switch workload kinds, add PDBs and anti-affinity,
 and isolate test pods. Manifests come on stdin and leave on stdout.
+Given a ResourceList, it is a KRM function for kustomize and kpt.
 
 Usage:
   helm install NAME CHART --post-renderer helm-reshape \
@@ -48,10 +51,10 @@ func filter(args []string, streams Streams) error {
 	if forHelm4 && !errors.Is(err, pflag.ErrHelp) {
 		pieces, err = helm4Output(pieces, err), nil
 	}
-	if err != nil {
+	if err != nil && pieces == nil {
 		return err
 	}
-	return writeWhole(streams.Out, pieces)
+	return cmp.Or(writeWhole(streams.Out, pieces), err)
 }
 
 func writeWhole(to io.Writer, pieces [][]byte) error {
@@ -66,6 +69,7 @@ func writeWhole(to io.Writer, pieces [][]byte) error {
 	return out.Flush()
 }
 
+// reshape returns output beside an error only for a ResourceList, whose results hold the error too.
 func reshape(flags *pflag.FlagSet, arguments *arguments, args []string, streams Streams) ([][]byte, error) {
 	if err := parseFlags(flags, args); err != nil {
 		return nil, err
@@ -80,14 +84,25 @@ func reshape(flags *pflag.FlagSet, arguments *arguments, args []string, streams 
 	if err != nil {
 		return nil, err
 	}
+	if list := krm.Read(manifests); list != nil {
+		findings := list.Reshape(arguments.input(manifests))
+		return list.Pieces(), warnOrFail(findings, streams)
+	}
 	result := rules.Run(arguments.input(manifests))
-	if err := result.Findings.Err(); err != nil {
+	if err := warnOrFail(result.Findings, streams); err != nil {
 		return nil, err
 	}
-	for _, warning := range result.Findings.Of(finding.Warning) {
+	return result.Release.Pieces(0), nil
+}
+
+func warnOrFail(findings finding.List, streams Streams) error {
+	if err := findings.Err(); err != nil {
+		return err
+	}
+	for _, warning := range findings.Of(finding.Warning) {
 		_, _ = fmt.Fprintln(streams.Err, warning)
 	}
-	return result.Release.Pieces(0), nil
+	return nil
 }
 
 func strayArgument(argument string) error {
