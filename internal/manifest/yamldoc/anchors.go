@@ -21,6 +21,7 @@ func (s *Stream) ExpandSharedAnchors() []*Error {
 	if valuesAtMost(text) > MaxValues {
 		return []*Error{{Problem: errTooManyValues.Error()}}
 	}
+	contents := new(contentCache)
 	decoder := yaml.NewDecoder(bytes.NewReader(text)) // It keeps anchors from one document to the next.
 	for _, doc := range docs {
 		var raw yaml.Node
@@ -30,8 +31,8 @@ func (s *Stream) ExpandSharedAnchors() []*Error {
 		if !hasAliasAbove(&raw, raw.Line) {
 			continue
 		}
-		root, b := &Node{}, builder{aliasValues: &s.aliasValues}
-		if b.fill(root, raw.Content[0], 0); b.err != nil {
+		root, b := &Node{}, builder{aliasValues: &s.aliasValues, contents: contents}
+		if b.fill(root, content{}, raw.Content[0], 0); b.err != nil {
 			return []*Error{doc.locate(b.err)}
 		}
 		doc.body = []byte(root.YAML())

@@ -26,16 +26,16 @@ func (n *Node) RestoreBlockScalars(earlier *Node) { n.restoreBlockScalars(earlie
 
 func (n *Node) restoreBlockScalars(earlier *Node, documentEnd int32) {
 	for _, field := range n.Fields() {
-		field.restoreBlockScalars(earlier.Get(field.key), documentEnd)
+		field.restoreBlockScalars(earlier.Get(field.Key()), documentEnd)
 	}
 	for i, item := range n.Items()[:min(len(n.Items()), len(earlier.Items()))] {
 		item.restoreBlockScalars(earlier.Items()[i], documentEnd)
 	}
-	if n.block == 0 || n.edited || earlier.Type() != String {
+	if n.read().block == 0 || n.edited || earlier.Type() != String {
 		return
 	}
-	have, want := n.text, earlier.text
-	if n.block == '>' {
+	have, want := n.Text(), earlier.Text()
+	if n.read().block == '>' {
 		have, want = newlinesBeforeIndent().ReplaceAllString(have, "\n$1"), newlinesBeforeIndent().ReplaceAllString(want, "\n$1")
 	}
 	if have == want || n.source.known() && n.source.end == documentEnd && have+"\n" == want {

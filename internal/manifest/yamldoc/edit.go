@@ -17,7 +17,8 @@ func (n *Node) Assign(value any) bool {
 		n.assignItems(want.children)
 	default:
 		want = want.Clone()
-		n.typ, n.text, n.children = want.typ, want.text, want.children
+		n.typ, n.children = want.typ, want.children
+		n.setContent(n.Key(), want.Text())
 		n.source.bodyStart = 0
 	}
 	n.edited = true
@@ -28,16 +29,16 @@ func (n *Node) assignFields(want *Node) {
 	// A lookup table keeps a ConfigMap with thousands of keys linear.
 	missing := make(map[string]*Node, want.Len())
 	for _, field := range want.children {
-		missing[field.key] = field
+		missing[field.Key()] = field
 	}
-	n.DeleteFunc(func(field *Node) bool { return missing[field.key] == nil })
+	n.DeleteFunc(func(field *Node) bool { return missing[field.Key()] == nil })
 	for _, field := range n.children {
-		field.Assign(missing[field.key])
-		delete(missing, field.key)
+		field.Assign(missing[field.Key()])
+		delete(missing, field.Key())
 	}
 	for _, field := range want.children {
-		if missing[field.key] != nil {
-			n.insert(len(n.children), field.key, field)
+		if missing[field.Key()] != nil {
+			n.insert(len(n.children), field.Key(), field)
 		}
 	}
 }
@@ -112,7 +113,7 @@ func (n *Node) become(t Type) {
 
 func (n *Node) insert(at int, key string, value any) *Node {
 	child := From(value)
-	child.key = key
+	child.setContent(key, child.Text())
 	n.children = slices.Insert(n.children, at, child)
 	n.edited = true
 	return child
@@ -120,7 +121,7 @@ func (n *Node) insert(at int, key string, value any) *Node {
 
 // Delete removes keys from a map, and reports whether any was there.
 func (n *Node) Delete(keys ...string) bool {
-	return n.Type() == Map && n.DeleteFunc(func(field *Node) bool { return slices.Contains(keys, field.key) })
+	return n.Type() == Map && n.DeleteFunc(func(field *Node) bool { return slices.Contains(keys, field.Key()) })
 }
 
 // DeleteFunc removes the entries of a map or list that match, and reports whether any did.
@@ -149,7 +150,8 @@ func (n *Node) Prune(path ...string) {
 func (n *Node) Rename(from, to string) {
 	if field := n.Get(from); field != nil && from != to {
 		n.Delete(to)
-		field.key, field.renamed, n.edited = to, true, true
+		field.setContent(to, field.Text())
+		field.renamed, n.edited = true, true
 	}
 }
 
@@ -158,7 +160,10 @@ func (n *Node) Clone() *Node {
 	if n == nil {
 		return &Node{}
 	}
-	clone := &Node{key: n.key, text: n.text, typ: n.typ}
+	clone := &Node{content: n.content, typ: n.typ}
+	if old := n.read(); old.comments != nil || old.block != 0 {
+		clone.content = &content{key: old.key, text: old.text}
+	}
 	if len(n.children) > 0 {
 		clone.children = make([]*Node, len(n.children))
 		for i, child := range n.children {

@@ -33,17 +33,14 @@ func (t Type) String() string {
 
 // Node is one value. Every method that only reads treats a nil Node as null.
 type Node struct {
-	key      string // in the parent map
-	text     string
+	content  *content
 	children []*Node
-	comments *comments
 	source   span
 	line     int32
 	typ      Type
 	edited   bool // the value differs from the source
 	respell  bool // the source has an anchor, alias or duplicate key, so it cannot be copied beside an edit
 	renamed  bool
-	block    byte // '|' or '>' for a block scalar
 }
 
 // span places an entry of a block collection in its document: from its key or
@@ -57,8 +54,6 @@ type span struct {
 
 func (s span) known() bool { return s.end > 0 }
 
-type comments struct{ above, beside string }
-
 func (n *Node) Type() Type {
 	if n == nil {
 		return Null
@@ -70,7 +65,7 @@ func (n *Node) Type() Type {
 func (n *Node) Exists() bool { return n.Type() != Null }
 
 // Key returns the node's key in its parent map.
-func (n *Node) Key() string { return n.key }
+func (n *Node) Key() string { return n.read().key }
 
 // Line returns the node's line in the stream, or 0 for a new node.
 func (n *Node) Line() int {
@@ -110,7 +105,7 @@ func JoinPath(path ...string) string {
 }
 
 func (n *Node) index(key string) int {
-	return slices.IndexFunc(n.Fields(), func(field *Node) bool { return field.key == key })
+	return slices.IndexFunc(n.Fields(), func(field *Node) bool { return field.Key() == key })
 }
 
 // Fields returns a map's entries in order, and nil for any other node.
@@ -134,14 +129,9 @@ func (n *Node) Len() int {
 }
 
 // Text returns a scalar's text, and "" for null and collections.
-func (n *Node) Text() string {
-	if n == nil {
-		return ""
-	}
-	return n.text
-}
+func (n *Node) Text() string { return n.read().text }
 
-func (n *Node) IsTrue() bool { return n.Type() == Bool && n.text == "true" }
+func (n *Node) IsTrue() bool { return n.Type() == Bool && n.Text() == "true" }
 
 func (n *Node) Int() (int, bool) {
 	if n.Type() != Number {
@@ -153,7 +143,7 @@ func (n *Node) Int() (int, bool) {
 
 // number returns an int64 or a uint64 where the value is whole, else a float64.
 func (n *Node) number() any {
-	digits := strings.ReplaceAll(n.text, "_", "")
+	digits := strings.ReplaceAll(n.Text(), "_", "")
 	if value, err := strconv.ParseInt(digits, 0, 64); err == nil {
 		return value
 	}
@@ -170,7 +160,7 @@ func (n *Node) number() any {
 func (n *Node) Strings() []string {
 	var texts []string
 	for _, item := range n.Items() {
-		texts = append(texts, item.text)
+		texts = append(texts, item.Text())
 	}
 	return texts
 }
@@ -178,7 +168,7 @@ func (n *Node) Strings() []string {
 func (n *Node) StringMap() map[string]string {
 	texts := make(map[string]string, n.Len())
 	for _, field := range n.Fields() {
-		texts[field.key] = field.text
+		texts[field.Key()] = field.Text()
 	}
 	return texts
 }
@@ -204,8 +194,8 @@ func (n *Node) Equal(other *Node) bool {
 	case Map:
 		for i, field := range n.children {
 			twin := other.children[i]
-			if twin.key != field.key {
-				twin = other.Get(field.key)
+			if twin.Key() != field.Key() {
+				twin = other.Get(field.Key())
 			}
 			if twin == nil || !field.Equal(twin) {
 				return false
@@ -215,7 +205,7 @@ func (n *Node) Equal(other *Node) bool {
 	case List:
 		return slices.EqualFunc(n.children, other.children, (*Node).Equal)
 	case Number:
-		return n.text == other.text || n.number() == other.number()
+		return n.Text() == other.Text() || n.number() == other.number()
 	default:
 		return n.Text() == other.Text()
 	}

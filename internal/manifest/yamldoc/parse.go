@@ -23,14 +23,14 @@ var (
 // Parse reads a single value that belongs to no stream, such as a patch.
 func Parse(text string) (*Node, error) {
 	doc := &Document{body: []byte(text), firstLine: 1}
-	if err := doc.parse(new(atomic.Int64)); err != nil {
+	if err := doc.parse(new(atomic.Int64), new(contentCache)); err != nil {
 		return nil, err
 	}
 	return doc.root, nil
 }
 
-func (d *Document) parse(aliasValues *atomic.Int64) *Error {
-	root, err := d.decode(aliasValues)
+func (d *Document) parse(aliasValues *atomic.Int64, contents *contentCache) *Error {
+	root, err := d.decode(aliasValues, contents)
 	if err != nil {
 		d.root = &Node{}
 		return d.locate(err)
@@ -39,7 +39,7 @@ func (d *Document) parse(aliasValues *atomic.Int64) *Error {
 	return nil
 }
 
-func (d *Document) decode(aliasValues *atomic.Int64) (*Node, error) {
+func (d *Document) decode(aliasValues *atomic.Int64, contents *contentCache) (*Node, error) {
 	root := &Node{}
 	if startsWithBrace(d.body) && json.Valid(d.body) {
 		err := root.UnmarshalJSON(d.body)
@@ -66,13 +66,13 @@ func (d *Document) decode(aliasValues *atomic.Int64) (*Node, error) {
 	} else if !errors.Is(err, io.EOF) {
 		return nil, errTrailingText
 	}
-	b := builder{aliasValues: aliasValues, lineOffset: d.firstLine - 1}
+	b := builder{aliasValues: aliasValues, contents: contents, lineOffset: d.firstLine - 1}
 	if !oddBreaks {
 		b.layout = newLayout(d.body)
 		root.source.end = int32(len(d.body))
 	}
 	root.line = int32(raw.Content[0].Line + b.lineOffset)
-	b.fill(root, raw.Content[0], 0)
+	b.fill(root, content{}, raw.Content[0], 0)
 	return root, b.err
 }
 
@@ -113,11 +113,13 @@ type builder struct {
 	layout      layout
 	lineOffset  int
 	aliasValues *atomic.Int64
+	contents    *contentCache
 	aliasDepth  int
 	err         error
 }
 
-func (b *builder) fill(n *Node, raw *yaml.Node, depth int) {
+// fill gives a node its value. own has its key and comments.
+func (b *builder) fill(n *Node, own content, raw *yaml.Node, depth int) {
 	switch {
 	case b.err != nil:
 		return
@@ -132,8 +134,9 @@ func (b *builder) fill(n *Node, raw *yaml.Node, depth int) {
 	switch {
 	case raw.Kind == yaml.AliasNode:
 		b.aliasDepth++
-		b.fill(n, raw.Alias, depth)
+		b.fill(n, own, raw.Alias, depth)
 		b.aliasDepth--
+		return
 	case raw.Kind == yaml.MappingNode:
 		n.typ = Map
 		b.fillChildren(n, raw, depth)
@@ -143,11 +146,12 @@ func (b *builder) fill(n *Node, raw *yaml.Node, depth int) {
 		n.typ = List
 		b.fillChildren(n, raw, depth)
 	case b.layout.hasBareTag(raw):
-		n.typ, n.text = String, raw.Value
+		n.typ, own.text = String, raw.Value
 	default:
-		n.typ, n.text = readScalar(raw)
-		n.block = blockIndicator(raw)
+		n.typ, own.text = readScalar(raw)
+		own.block = blockIndicator(raw)
 	}
+	n.content = b.contents.share(own)
 }
 
 func (b *builder) fillChildren(n *Node, raw *yaml.Node, depth int) {
@@ -164,31 +168,33 @@ func (b *builder) fillChildren(n *Node, raw *yaml.Node, depth int) {
 		child, first, value := &children[i], raw.Content[i*stride], raw.Content[i*stride+stride-1]
 		n.children[i] = child
 		child.line = int32(first.Line + b.lineOffset)
+		var own content
 		if n.typ == Map {
-			b.fillKey(child, first)
+			own.key, child.respell = b.key(first)
 		}
 		if b.aliasDepth == 0 {
-			child.keepComments(first, value)
+			own.comments = child.commentsToKeep(first, value)
 		}
-		b.fill(child, value, depth+1)
+		b.fill(child, own, value, depth+1)
 	}
 }
 
-func (b *builder) fillKey(n *Node, raw *yaml.Node) {
+func (b *builder) key(raw *yaml.Node) (key string, anchored bool) {
 	if raw.Kind == yaml.AliasNode {
 		raw = raw.Alias
 	}
 	if raw.Kind != yaml.ScalarNode {
 		b.err = errComplexKey
 	}
-	n.key, n.respell = readKey(raw), raw.Anchor != ""
-	if b.aliasDepth > 0 || n.respell {
-		b.aliasValues.Add(int64(len(n.key) / aliasTextUnit))
+	key, anchored = readKey(raw), raw.Anchor != ""
+	if b.aliasDepth > 0 || anchored {
+		b.aliasValues.Add(int64(len(key) / aliasTextUnit))
 	}
+	return key, anchored
 }
 
-// keepComments saves those that the writer could not take from the source.
-func (n *Node) keepComments(first, value *yaml.Node) {
+// commentsToKeep returns those that the writer could not take from the source.
+func (n *Node) commentsToKeep(first, value *yaml.Node) *comments {
 	kept := comments{beside: value.LineComment}
 	if kept.beside == "" {
 		kept.beside = first.LineComment
@@ -196,9 +202,10 @@ func (n *Node) keepComments(first, value *yaml.Node) {
 	if !n.source.known() {
 		kept.above = first.HeadComment
 	}
-	if kept != (comments{}) {
-		n.comments = &comments{kept.above, kept.beside}
+	if kept == (comments{}) {
+		return nil
 	}
+	return new(kept)
 }
 
 // applyMergeKeys splices in the maps that << names. As in Kubernetes' parser,
@@ -234,10 +241,10 @@ func (n *Node) dropDuplicateKeys() {
 	}
 	last := make(map[string]*Node)
 	for _, field := range n.children {
-		last[field.key] = field
+		last[field.Key()] = field
 	}
 	if len(last) < len(n.children) {
-		n.children = slices.DeleteFunc(n.children, func(field *Node) bool { return last[field.key] != field })
+		n.children = slices.DeleteFunc(n.children, func(field *Node) bool { return last[field.Key()] != field })
 		n.respell = true
 	}
 }

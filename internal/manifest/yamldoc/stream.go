@@ -99,8 +99,9 @@ func (s *Stream) Parse(want func(*Document) bool) ([]*Document, []*Error) {
 	faults := make([]*Error, len(docs))
 	var next atomic.Int64
 	work := func() {
+		contents := new(contentCache)
 		for i := next.Add(1) - 1; i < int64(len(docs)); i = next.Add(1) - 1 {
-			faults[i] = docs[i].parse(&s.aliasValues)
+			faults[i] = docs[i].parse(&s.aliasValues, contents)
 		}
 	}
 	var workers sync.WaitGroup

@@ -27,13 +27,13 @@ func asNode(value any) *Node {
 	case nil:
 		return &Node{}
 	case string:
-		return &Node{typ: String, text: v}
+		return newScalar(String, v)
 	case bool:
-		return &Node{typ: Bool, text: strconv.FormatBool(v)}
+		return newScalar(Bool, strconv.FormatBool(v))
 	case int, int32, int64, json.Number:
-		return &Node{typ: Number, text: fmt.Sprint(v)}
+		return newScalar(Number, fmt.Sprint(v))
 	case float64:
-		return &Node{typ: Number, text: strconv.FormatFloat(v, 'f', -1, 64)}
+		return newScalar(Number, strconv.FormatFloat(v, 'f', -1, 64))
 	case []any:
 		return listOf(v)
 	case []string:
@@ -76,11 +76,11 @@ func (n *Node) Value() any {
 	case Number:
 		return n.number()
 	case String:
-		return n.text
+		return n.Text()
 	case Map:
 		fields := make(map[string]any, len(n.children))
 		for _, field := range n.children {
-			fields[field.key] = field.Value()
+			fields[field.Key()] = field.Value()
 		}
 		return fields
 	case List:
@@ -135,7 +135,8 @@ func readJSON(tokens *json.Decoder, depth int) (*Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		child.key, _ = key.(string)
+		name, _ := key.(string)
+		child.setContent(name, child.Text())
 		node.children = append(node.children, child)
 	}
 	node.dropDuplicateKeys()

@@ -76,8 +76,8 @@ func (w *writer) entries(n *Node, column int32) {
 func (w *writer) entry(n *Node, parent Type, column int32) {
 	if n.source.known() {
 		w.keepComments(n.source.start, column)
-	} else if n.comments != nil {
-		for line := range strings.Lines(n.comments.above) {
+	} else if kept := n.read().comments; kept != nil {
+		for line := range strings.Lines(kept.above) {
 			w.comment(strings.TrimSpace(line), column)
 		}
 	}
@@ -88,7 +88,7 @@ func (w *writer) entry(n *Node, parent Type, column int32) {
 		w.endLine()
 	case n.source.bodyStart > 0 && childColumn(n, -1) >= 0:
 		if n.renamed {
-			w.out = appendString(w.out, n.key)
+			w.out = appendString(w.out, n.Key())
 			w.copied += int32(bytes.IndexByte(w.source[w.copied:], ':'))
 		}
 		w.copyUpTo(n.source.bodyStart)
@@ -104,7 +104,7 @@ const maxImplicitKey = 1024
 func (w *writer) spell(n *Node, parent Type, column int32) {
 	if parent == List {
 		w.out = append(w.out, '-')
-	} else if key := appendString(nil, n.key); len(key) < maxImplicitKey {
+	} else if key := appendString(nil, n.Key()); len(key) < maxImplicitKey {
 		w.out = append(append(w.out, key...), ':')
 	} else {
 		w.out = append(append(w.out, "? "...), key...)
@@ -116,8 +116,8 @@ func (w *writer) spell(n *Node, parent Type, column int32) {
 		w.out = append(w.out, ' ')
 		w.scalar(n)
 	}
-	if n.comments != nil && n.comments.beside != "" {
-		w.comment(strings.Join(strings.Fields(n.comments.beside), " "), 0)
+	if kept := n.read().comments; kept != nil && kept.beside != "" {
+		w.comment(strings.Join(strings.Fields(kept.beside), " "), 0)
 	}
 	inner := childColumn(n, column+2)
 	if n.Len() == 0 || parent == Map || inner < column+2 {
@@ -129,7 +129,7 @@ func (w *writer) spell(n *Node, parent Type, column int32) {
 func (w *writer) scalar(n *Node) {
 	switch n.typ {
 	case String:
-		w.out = appendString(w.out, n.text)
+		w.out = appendString(w.out, n.Text())
 	case Null:
 		w.out = append(w.out, "null"...)
 	case Map:
@@ -137,7 +137,7 @@ func (w *writer) scalar(n *Node) {
 	case List:
 		w.out = append(w.out, "[]"...)
 	default:
-		w.out = append(w.out, n.text...)
+		w.out = append(w.out, n.Text()...)
 	}
 }
 
