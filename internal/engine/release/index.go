@@ -1,9 +1,9 @@
 package release
 
 import (
-	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -17,16 +17,23 @@ type podIndex struct {
 	byPort      map[string][]*Workload
 	// unindexed holds the keys of the labels that controllers add.
 	unindexed map[string]bool
+	// byStandIn finds a workload by the value that stands for those. It is built on demand.
+	byStandIn map[string][]*Workload
+	// labelEdits counts the changes to each key since the index was built.
+	labelEdits   map[string]int
+	tests, hooks Subset
 }
 
 type label struct{ key, value string }
 
 // IndexPods must run once pod templates are final, and before Select.
-// After it, labels are added through SetPodLabel.
+// After it, labels change through SetPodLabel and DeletePodLabels.
 func (r *Release) IndexPods() {
 	r.Workloads = slices.DeleteFunc(r.Workloads, func(w *Workload) bool { return w.Resource().removed })
 	r.pods = podIndex{all: slices.Concat(r.Workloads, r.Hooks), byLabel: map[label][]*Workload{}, byKey: map[string][]*Workload{}}
 	r.pods.unindexed, r.pods.byNamespace, r.pods.byPort = map[string]bool{}, map[string][]*Workload{}, map[string][]*Workload{}
+	r.pods.labelEdits, r.pods.tests = map[string]int{}, r.Subset((*Workload).IsTestPod)
+	r.pods.hooks = r.Subset(func(w *Workload) bool { return w.Hook != "" && !w.Kind.LongRunning() })
 	for _, kind := range kinds {
 		for _, key := range append([]string{kind.RevisionLabel, kind.ExclusiveLabel}, kind.OtherLabels...) {
 			r.pods.unindexed[key] = true
@@ -59,7 +66,17 @@ func (r *Release) SetPodLabel(w *Workload, key, value string) bool {
 	}
 	w.LabelsChanged()
 	r.pods.add(w, key, value)
+	r.pods.labelEdits[key]++
 	return true
+}
+
+// DeletePodLabels takes labels from a workload's pods.
+func (r *Release) DeletePodLabels(w *Workload, keys ...string) {
+	w.Template().Get("metadata", "labels").Delete(keys...)
+	w.LabelsChanged()
+	for _, key := range keys {
+		r.pods.labelEdits[key]++
+	}
 }
 
 // Scope is a selector and the namespaces in which it looks.
@@ -74,8 +91,32 @@ func (s Selector) In(namespace string) Scope { return Scope{s, []string{namespac
 
 // ID is equal for scopes that have the same requirements, in any order.
 func (s Scope) ID() string {
-	sorted := slices.SortedStableFunc(slices.Values(s.requirements), func(a, b Requirement) int { return strings.Compare(a.Key, b.Key) })
-	return fmt.Sprintf("%t%q%q", s.present, sorted, s.Namespaces)
+	id := strconv.AppendBool(make([]byte, 0, 256), s.present)
+	add := func(words ...string) {
+		for _, word := range words {
+			id = append(append(strconv.AppendInt(id, int64(len(word)), 10), ':'), word...)
+		}
+		id = append(id, ';')
+	}
+	sorted := slices.Clone(s.requirements)
+	slices.SortStableFunc(sorted, func(a, b Requirement) int { return strings.Compare(a.Key, b.Key) })
+	for _, requirement := range sorted {
+		add(requirement.Key, string(requirement.Operator))
+		add(requirement.Values...)
+	}
+	add(s.Namespaces...)
+	return string(id)
+}
+
+// WithoutNegations returns the scope without the requirements that losing a label can satisfy.
+func (s Scope) WithoutNegations() Scope { return s.Without(Requirement.IsNegation) }
+
+// Without returns the scope without some of its requirements.
+func (s Scope) Without(drop func(Requirement) bool) Scope {
+	if slices.ContainsFunc(s.requirements, drop) {
+		s.requirements = slices.DeleteFunc(slices.Clone(s.requirements), drop)
+	}
+	return s
 }
 
 func (s Scope) Matches(w *Workload) bool {
@@ -89,9 +130,10 @@ func (r *Release) Select(scope Scope) iter.Seq[*Workload] {
 }
 
 // SelectTests yields the test Pods and Jobs whose pods are in scope.
-func (r *Release) SelectTests(scope Scope) iter.Seq[*Workload] {
-	return matching(r.pods.candidates(scope), func(w *Workload) bool { return w.IsTestPod() && scope.Matches(w) })
-}
+func (r *Release) SelectTests(scope Scope) iter.Seq[*Workload] { return r.pods.tests.Select(scope) }
+
+// SelectHooks yields the hook Pods and Jobs whose pods are in scope.
+func (r *Release) SelectHooks(scope Scope) iter.Seq[*Workload] { return r.pods.hooks.Select(scope) }
 
 // SelectConverted yields the converted workloads that were in scope as the chart rendered them.
 func (r *Release) SelectConverted(scope Scope) iter.Seq[*Workload] {
@@ -101,7 +143,7 @@ func (r *Release) SelectConverted(scope Scope) iter.Seq[*Workload] {
 // ExternalLabels returns the labels that a scope asks for and no pod of the release has, as key=value.
 // It is then about pods from elsewhere, which may be of any kind.
 func (r *Release) ExternalLabels(scope Scope) (labels []string) {
-	scope.requirements = slices.DeleteFunc(scope.WithoutNegations().requirements, func(q Requirement) bool { return r.pods.unindexed[q.Key] })
+	scope = scope.Without(func(q Requirement) bool { return q.IsNegation() || r.pods.unindexed[q.Key] })
 	if scope.present && len(scope.requirements) == 0 {
 		return []string{"any labels"}
 	}
@@ -143,12 +185,8 @@ func (x *podIndex) candidates(scope Scope) [][]*Workload {
 	}
 	best, fewest := [][]*Workload{x.all}, len(x.all)
 	consider := func(groups ...[]*Workload) {
-		count := 0
-		for _, group := range groups {
-			count += len(group)
-		}
-		if count < fewest {
-			best, fewest = groups, count
+		if size := count(groups); size < fewest {
+			best, fewest = append(best[:0], groups...), size
 		}
 	}
 	if len(scope.Namespaces) == 1 && scope.Namespaces[0] != "" {
@@ -157,8 +195,13 @@ func (x *podIndex) candidates(scope Scope) [][]*Workload {
 	for _, requirement := range scope.requirements {
 		switch {
 		case x.unindexed[requirement.Key]:
+			if values := requirement.Values; requirement.Operator == In && len(values) == 1 && strings.HasPrefix(values[0], standInPrefix) {
+				consider(x.withStandIn(values[0]))
+			}
 		case requirement.Operator == Exists:
 			consider(x.byKey[requirement.Key])
+		case requirement.Operator == In && len(requirement.Values) == 1:
+			consider(x.byLabel[label{requirement.Key, requirement.Values[0]}])
 		case requirement.Operator == In:
 			var groups [][]*Workload
 			for _, value := range slices.Compact(slices.Sorted(slices.Values(requirement.Values))) {
@@ -170,7 +213,19 @@ func (x *podIndex) candidates(scope Scope) [][]*Workload {
 	return best
 }
 
-// SelectHooks yields the hook Pods and Jobs whose pods are in scope.
-func (r *Release) SelectHooks(scope Scope) iter.Seq[*Workload] {
-	return matching(r.pods.candidates(scope), func(w *Workload) bool { return w.Hook != "" && !w.Kind.LongRunning() && scope.Matches(w) })
+func count(groups [][]*Workload) (sum int) {
+	for _, group := range groups {
+		sum += len(group)
+	}
+	return sum
+}
+
+func (x *podIndex) withStandIn(value string) []*Workload {
+	if x.byStandIn == nil {
+		x.byStandIn = map[string][]*Workload{}
+		for _, w := range x.all {
+			x.byStandIn[w.standIn()] = append(x.byStandIn[w.standIn()], w)
+		}
+	}
+	return x.byStandIn[value]
 }

@@ -84,7 +84,7 @@ func (w *Workload) SelectsNodes() bool {
 	}
 	for _, term := range pod.Get("affinity", "nodeAffinity", RequiredTerms, "nodeSelectorTerms").Items() {
 		for _, expression := range slices.Concat(term.Get("matchExpressions").Items(), term.Get("matchFields").Items()) {
-			if r := readRequirement(expression); picksNodes(r.Key) && r.Operator != NotIn && r.Operator != DoesNotExist {
+			if r := readRequirement(expression); picksNodes(r.Key) && !r.IsNegation() {
 				return true
 			}
 		}

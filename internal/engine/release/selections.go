@@ -1,5 +1,7 @@
 package release
 
+import "iter"
+
 // Selection is one place where the release selects pods.
 type Selection struct {
 	Scope
@@ -28,22 +30,24 @@ func (s Selection) String() string {
 	return s.By.String()
 }
 
-// Selections lists every anti-affinity term, and the selector of every workload, Service and PDB.
-func (r *Release) Selections() []Selection {
-	var all []Selection
-	for _, w := range r.Workloads {
-		for _, term := range w.AntiAffinity() {
-			all = append(all, Selection{term.Scope(), w.Resource(), ByAntiAffinity, w})
+// Selections yields every anti-affinity term, and the selector of every workload, Service and PDB.
+func (r *Release) Selections() iter.Seq[Selection] {
+	return func(yield func(Selection) bool) {
+		more := true
+		add := func(s Selection) { more = more && yield(s) }
+		for _, w := range r.Workloads {
+			for _, term := range w.AntiAffinity() {
+				add(Selection{term.Scope(), w.Resource(), ByAntiAffinity, w})
+			}
+			if w.Kind.LongRunning() {
+				add(Selection{w.Selector().In(w.Namespace()), w.Resource(), ByWorkload, w})
+			}
 		}
-		if w.Kind.LongRunning() {
-			all = append(all, Selection{Scope: w.Selector().In(w.Namespace()), By: w.Resource(), Role: ByWorkload, Owner: w})
+		for _, service := range r.Services() {
+			add(Selection{Scope: service.Scope(), By: service.Object, Role: ByService})
+		}
+		for _, pdb := range r.PDBs() {
+			add(Selection{Scope: pdb.Scope(), By: pdb.Object, Role: ByPDB})
 		}
 	}
-	for _, service := range r.Services() {
-		all = append(all, Selection{Scope: service.Scope(), By: service.Object, Role: ByService})
-	}
-	for _, pdb := range r.PDBs() {
-		all = append(all, Selection{Scope: pdb.Scope(), By: pdb.Object, Role: ByPDB})
-	}
-	return all
 }

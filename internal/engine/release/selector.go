@@ -65,13 +65,8 @@ func (s Selector) And(requirement Requirement) Selector {
 	return s
 }
 
-// WithoutNegations returns the selector without the requirements that losing a label can satisfy.
-func (s Selector) WithoutNegations() Selector {
-	s.requirements = slices.DeleteFunc(slices.Clone(s.requirements), func(r Requirement) bool {
-		return r.Operator == NotIn || r.Operator == DoesNotExist
-	})
-	return s
-}
+// IsNegation reports whether a pod without the label meets the requirement.
+func (r Requirement) IsNegation() bool { return r.Operator == NotIn || r.Operator == DoesNotExist }
 
 func (s Selector) Requirements() []Requirement { return s.requirements }
 

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
@@ -26,6 +27,25 @@ func (r *Release) Services() []Service {
 		}
 	}
 	return services
+}
+
+// Backends yields the workloads behind Services, each with its Service. It skips a Service that has an earlier one's selector.
+func (r *Release) Backends(services []Service) iter.Seq2[Service, *Workload] {
+	return func(yield func(Service, *Workload) bool) {
+		seen := map[string]bool{}
+		for _, service := range services {
+			scope := service.Scope()
+			if seen[scope.ID()] {
+				continue
+			}
+			seen[scope.ID()] = true
+			for w := range r.Select(scope) {
+				if !yield(service, w) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (s Service) Scope() Scope { return MapSelector(s.Spec().Get("selector")).In(s.Namespace()) }

@@ -127,7 +127,14 @@ func (w *Workload) label(key string) (string, bool) {
 	if w.Kind == Job && strings.HasSuffix(key, "job-name") {
 		return w.Name(), true
 	}
-	return "\x00" + w.Namespace() + "/" + w.String() + "/" + w.Name(), true
+	return w.standIn(), true
+}
+
+// standInPrefix is in no valid label.
+const standInPrefix = "\x00"
+
+func (w *Workload) standIn() string {
+	return standInPrefix + w.Namespace() + "/" + w.String() + "/" + w.Name()
 }
 
 // mayBeOrdinal reports whether one of a StatefulSet's pods has that value for a label that numbers them.

@@ -9,18 +9,36 @@ import (
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
 
-// reviseChartPDB fits one of the chart's PDBs to the conversions and the
-// settings, and returns the workloads that it still covers.
-func reviseChartPDB(c *ruleContext, pdb release.PDB) []*release.Workload {
-	scope := pdb.Scope()
+// reviseChartPDBs fits the chart's PDBs to the conversions and the settings, and notes the workloads that they still cover.
+func reviseChartPDBs(c *ruleContext) {
+	plans := release.NewMemo[pdbPlan](c.release)
+	for _, pdb := range c.release.PDBs() {
+		scope := pdb.Scope()
+		reviseChartPDB(c, pdb, plans.Get(scope, func() pdbPlan { return planChartPDB(c, scope) }))
+	}
+}
+
+// pdbPlan is what becomes of the chart's PDBs that have one selector.
+type pdbPlan struct {
+	// cause is the workload whose settings hold, or nil if there is none.
+	cause  *release.Workload
+	remove bool
+	// leavers are to be left out of the selector.
+	leavers    []*release.Workload
+	coversJobs bool
+	// pods counts those that stay. It is 0 unless all are replicas.
+	pods         int
+	wasDaemonSet bool
+}
+
+func planChartPDB(c *ruleContext, scope release.Scope) pdbPlan {
 	covered := slices.Collect(c.release.Select(scope))
 	members := filter(covered, func(w *release.Workload) bool { return w.Kind.LongRunning() })
 	if len(members) == 0 {
 		for w := range c.release.SelectConverted(scope) {
-			removePDB(c, pdb, w)
-			break
+			return pdbPlan{cause: w, remove: true}
 		}
-		return nil
+		return pdbPlan{}
 	}
 
 	leaves := func(w *release.Workload) bool { return w.Managed() && w.Converted() && w.Kind.PerNode }
@@ -32,29 +50,45 @@ func reviseChartPDB(c *ruleContext, pdb release.PDB) []*release.Workload {
 		staying = filter(members, not(leaves))
 	}
 	if len(staying) == 0 {
-		removePDB(c, pdb, members[0])
-		return nil
+		return pdbPlan{cause: members[0], remove: true}
 	}
-	want := pdbSettings(staying[0])
-	if !valuesschema.OnByDefault(want.Enabled) {
-		removePDB(c, pdb, staying[0])
-		return nil
+	if !valuesschema.OnByDefault(pdbSettings(staying[0]).Enabled) {
+		return pdbPlan{cause: staying[0], remove: true}
 	}
-	leavers := filter(members, leaves)
-	for _, w := range leavers {
+	plan := pdbPlan{cause: staying[0], leavers: filter(members, leaves), coversJobs: len(covered) > len(members)}
+	plan.wasDaemonSet = slices.ContainsFunc(staying, wasDaemonSet)
+	allReplicated := !slices.ContainsFunc(staying, func(w *release.Workload) bool { return !w.Kind.Replicated() })
+	for _, w := range staying {
+		if c.pdbs.covered[w] = true; allReplicated {
+			plan.pods += c.release.MinReplicas(w)
+		}
+	}
+	return plan
+}
+
+func reviseChartPDB(c *ruleContext, pdb release.PDB, plan pdbPlan) {
+	if plan.cause == nil {
+		return
+	}
+	if plan.remove {
+		c.release.Remove(pdb.Object)
+		c.reportOn(finding.PDBRemoved, pdb.Object, "", plan.cause, plan.cause)
+		return
+	}
+	for _, w := range plan.leavers {
 		excludeFromPDB(c, pdb, w)
 	}
-	if want.MaxUnavailable == nil && want.MinAvailable == nil && newlyBlocksEvictions(c, pdb, staying, len(leavers) > 0) {
+	want := pdbSettings(plan.cause)
+	if want.MaxUnavailable == nil && want.MinAvailable == nil && plan.newlyBlocksEvictions(pdb) {
 		want.MaxUnavailable = &onePod
 	}
-	if setLimits(pdb.Spec(), want) {
-		if len(covered) > len(members) { // a PDB over Job pods cannot count in these terms
+	if want != (valuesschema.PDB{}) && setLimits(pdb.Spec(), want) {
+		if plan.coversJobs { // a PDB over Job pods cannot count in these terms
 			release.Requirement{Key: release.Job.ExclusiveLabel, Operator: release.DoesNotExist}.AddTo(pdb.Spec().Get("selector"))
 		}
-		c.reportOn(finding.PDBEdited, pdb.Object, "spec", staying[0], describeLimits(pdb.Spec()))
-		refuseDroppedPolicy(c, pdb.Object, staying[0])
+		c.reportOn(finding.PDBEdited, pdb.Object, "spec", plan.cause, describeLimits(pdb.Spec()))
+		refuseDroppedPolicy(c, pdb.Object, plan.cause)
 	}
-	return staying
 }
 
 // pdbSettings returns the settings that would change a PDB that exists.
@@ -70,11 +104,6 @@ func pdbSettings(w *release.Workload) valuesschema.PDB {
 	return want
 }
 
-func removePDB(c *ruleContext, pdb release.PDB, last *release.Workload) {
-	c.release.Remove(pdb.Object)
-	c.reportOn(finding.PDBRemoved, pdb.Object, "", last, last)
-}
-
 func excludeFromPDB(c *ruleContext, pdb release.PDB, w *release.Workload) {
 	requirement := release.Requirement{Key: release.KindLabel, Operator: release.NotIn, Values: []string{w.Kind.Name}}
 	if w.Labels()[release.KindLabel] != w.Kind.Name {
@@ -86,14 +115,6 @@ func excludeFromPDB(c *ruleContext, pdb release.PDB, w *release.Workload) {
 
 // newlyBlocksEvictions reports whether the PDB now allows no eviction because it
 // counts fewer pods, or because drains no longer skip its pods.
-func newlyBlocksEvictions(c *ruleContext, pdb release.PDB, staying []*release.Workload, lostPods bool) bool {
-	pods, wasDaemonSet := 0, false
-	for _, w := range staying {
-		if !w.Kind.Replicated() {
-			return false
-		}
-		pods += c.release.MinReplicas(w)
-		wasDaemonSet = wasDaemonSet || w.Managed() && w.ChartKind.PerNode
-	}
-	return pods > 0 && pdb.DisruptionsAllowed(pods) == 0 && (wasDaemonSet || lostPods && !pdb.NeedsScale())
+func (p pdbPlan) newlyBlocksEvictions(pdb release.PDB) bool {
+	return p.pods > 0 && pdb.DisruptionsAllowed(p.pods) == 0 && (p.wasDaemonSet || len(p.leavers) > 0 && !pdb.NeedsScale())
 }

@@ -110,15 +110,20 @@ func cannotMoveReason(c *ruleContext, w *release.Workload, excluded bool) string
 // excludedWorkloads returns those that some required anti-affinity term keeps away.
 func excludedWorkloads(c *ruleContext) map[*release.Workload]bool {
 	excluded, seen := map[*release.Workload]bool{}, map[string]bool{}
-	for _, w := range c.release.Workloads {
-		for _, e := range w.Exclusions() {
-			if e.Term == nil || !w.Kind.LongRunning() || seen[e.ID()] {
+	remaining := release.NewMemo[*[]*release.Workload](c.release) // for terms that differ only in whom they leave out
+	for _, w := range filter(c.release.Workloads, func(w *release.Workload) bool { return w.Kind.LongRunning() }) {
+		for _, term := range w.RequiredAntiAffinity() {
+			scope := term.Scope()
+			if seen[scope.ID()] {
 				continue
 			}
-			seen[e.ID()] = true
-			for other := range c.release.Excluded(e) {
-				excluded[other] = true
-			}
+			seen[scope.ID()] = true
+			wider := scope.WithoutNegations()
+			others := remaining.Get(wider, func() *[]*release.Workload { return new(slices.Collect(c.release.Select(wider))) })
+			*others = slices.DeleteFunc(*others, func(other *release.Workload) bool {
+				excluded[other] = excluded[other] || scope.Matches(other)
+				return excluded[other]
+			})
 		}
 	}
 	return excluded

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -17,15 +18,10 @@ func addHeadlessServices(c *ruleContext) {
 		return
 	}
 	existing := map[*release.Workload]string{}
-	for _, service := range c.release.Services() {
-		if !service.Headless() {
-			continue
-		}
-		for w := range c.release.Select(service.Scope()) {
-			if existing[w] == "" || service.Name() < existing[w] {
-				existing[w] = service.Name()
-			}
-		}
+	services := filter(c.release.Services(), release.Service.Headless)
+	slices.SortStableFunc(services, func(a, b release.Service) int { return cmp.Compare(a.Name(), b.Name()) })
+	for service, w := range c.release.Backends(services) {
+		existing[w] = cmp.Or(existing[w], service.Name())
 	}
 	names := release.ByName(c.release.Objects("", "Service"))
 	for _, w := range c.converted {

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -29,18 +28,14 @@ func narrowForHooks(c *ruleContext) {
 
 // narrowTerms makes required anti-affinity terms ask for a controller's label too, which no hook's pod has.
 func narrowTerms(c *ruleContext, needed func(release.Term) bool) {
-	labelByScope := map[string]string{} // many workloads may share one term
+	revisionLabel := commonRevisionLabel(c)
 	for _, w := range c.managed {
 		if !takesSchedulingFixes(w) || !isolatesTests(c, w) || w.Settings.AntiAffinity.Mode == modeKeep {
 			continue
 		}
 		for _, term := range filter(w.RequiredAntiAffinity(), needed) {
 			scope := term.Scope()
-			label, known := labelByScope[scope.ID()]
-			if !known {
-				label = commonRevisionLabel(c, scope)
-				labelByScope[scope.ID()] = label
-			}
+			label := revisionLabel(scope)
 			// Naming the key twice would have every pod rejected.
 			if label == "" || scope.Reads(label) ||
 				slices.Contains(slices.Concat(term.Node.Get("matchLabelKeys").Strings(), term.Node.Get("mismatchLabelKeys").Strings()), label) {
@@ -56,17 +51,38 @@ func narrow(t release.Term, label string) {
 	release.Requirement{Key: label, Operator: release.Exists}.AddTo(t.Node.Get("labelSelector"))
 }
 
-// commonRevisionLabel returns the controller's label if all pods in scope are known to be of one kind, else "".
-func commonRevisionLabel(c *ruleContext, scope release.Scope) string {
-	var first *release.Workload
-	for w := range c.release.Select(scope) {
-		first = cmp.Or(first, w)
-		if w.Kind != first.Kind || w.RevisionLabel() != first.RevisionLabel() || c.release.DeployedBy(w) != nil {
-			return ""
-		}
+// commonRevisionLabel returns a function that gives the controller's label if all pods in a scope are known to be of one kind, else "".
+func commonRevisionLabel(c *ruleContext) func(release.Scope) string {
+	type controller struct {
+		kind  *release.Kind
+		label string
 	}
-	if first == nil || c.release.ExternalLabels(scope) != nil {
-		return ""
+	labels, groups := release.NewMemo[string](c.release), release.NewMemo[map[controller][]*release.Workload](c.release)
+	byController := func(scope release.Scope) map[controller][]*release.Workload {
+		return groups.Get(scope, func() map[controller][]*release.Workload {
+			found := map[controller][]*release.Workload{}
+			for w := range c.release.Select(scope) {
+				var key controller
+				if c.release.DeployedBy(w) == nil {
+					key = controller{w.Kind, w.RevisionLabel()}
+				}
+				found[key] = append(found[key], w)
+			}
+			return found
+		})
 	}
-	return first.RevisionLabel()
+	return func(scope release.Scope) string {
+		return labels.Get(scope, func() string {
+			var matched []controller
+			for key, workloads := range byController(scope.WithoutNegations()) {
+				if slices.ContainsFunc(workloads, scope.Matches) {
+					matched = append(matched, key)
+				}
+			}
+			if len(matched) != 1 || c.release.ExternalLabels(scope) != nil {
+				return ""
+			}
+			return matched[0].label
+		})
+	}
 }

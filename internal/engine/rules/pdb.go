@@ -13,11 +13,7 @@ import (
 // setPDBs fits the chart's PDBs to the conversions and the settings, and adds those that the settings ask for.
 func setPDBs(c *ruleContext) {
 	c.pdbs = pdbCoverage{covered: map[*release.Workload]bool{}, hooks: map[*release.Workload]*release.Object{}}
-	for _, pdb := range c.release.PDBs() {
-		for _, w := range reviseChartPDB(c, pdb) {
-			c.pdbs.covered[w] = true
-		}
-	}
+	reviseChartPDBs(c)
 	c.pdbs.names = release.ByName(c.release.Objects("policy", "PodDisruptionBudget"))
 	for _, pdb := range c.release.HookPDBs() {
 		c.pdbs.names.Add(pdb.Object)

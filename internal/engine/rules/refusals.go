@@ -16,6 +16,7 @@ func refuseHarmfulConversions(c *ruleContext) {
 		return
 	}
 	newDaemonSets := map[*release.Workload]bool{}
+	daemonSets := c.release.Subset(func(w *release.Workload) bool { return w.Hook == "" && w.Kind.PerNode })
 	for _, w := range c.converted {
 		if access := w.NodeAccess(); w.ChartKind.PerNode && access != "" && w.OnlyNode() == "" {
 			c.report(finding.NodesUncovered, w, "kind", access)
@@ -24,7 +25,7 @@ func refuseHarmfulConversions(c *ruleContext) {
 			continue
 		}
 		newDaemonSets[w] = true
-		refuseUnmetAffinity(c, w)
+		refuseUnmetAffinity(c, w, daemonSets)
 		for _, claim := range c.release.SharedVolumes(w) {
 			if !claim.MultiNode {
 				c.report(finding.SharedClaim, w, w.PodField("spec", "volumes"), claim.Name)
@@ -41,11 +42,10 @@ func refuseHarmfulConversions(c *ruleContext) {
 }
 
 // refuseUnmetAffinity finds a new DaemonSet whose pods start only beside others that are not on every node.
-func refuseUnmetAffinity(c *ruleContext, w *release.Workload) {
+func refuseUnmetAffinity(c *ruleContext, w *release.Workload, daemonSets release.Subset) {
 	for _, term := range w.RequiredAffinity() {
-		neighbours := slices.Collect(c.release.Select(term.Scope()))
-		if len(neighbours) > 0 && !slices.ContainsFunc(neighbours, func(other *release.Workload) bool { return other != w && other.Kind.PerNode }) {
-			c.report(finding.NeedsNeighbour, w, term.Field(), release.DomainNoun(term.TopologyKey()), neighbours[0])
+		if neighbour := firstBut(nil, c.release.Select(term.Scope())); neighbour != nil && firstBut(w, daemonSets.Select(term.Scope())) == nil {
+			c.report(finding.NeedsNeighbour, w, term.Field(), release.DomainNoun(term.TopologyKey()), neighbour)
 		}
 	}
 }
@@ -53,6 +53,7 @@ func refuseUnmetAffinity(c *ruleContext, w *release.Workload) {
 // refuseNodeConflicts finds the workloads that a new DaemonSet would leave no node for, or the reverse.
 func refuseNodeConflicts(c *ruleContext, newDaemonSets map[*release.Workload]bool) {
 	seen := map[string]bool{} // one workload with an exclusion is reason enough
+	converted := c.release.Subset(func(w *release.Workload) bool { return newDaemonSets[w] })
 	for _, w := range c.release.Workloads {
 		for _, e := range w.Exclusions() {
 			switch {
@@ -60,10 +61,8 @@ func refuseNodeConflicts(c *ruleContext, newDaemonSets map[*release.Workload]boo
 				refuseExclusion(c, e)
 			case e.Term != nil && !seen[e.ID()]: // a host port conflicts both ways, so the case above has it
 				seen[e.ID()] = true
-				for other := range c.release.Excluded(e) {
-					if newDaemonSets[other] {
-						c.report(finding.CannotShareNodes, other, "kind", w.String()+", which avoids it")
-					}
+				for other := range converted.Select(e.Term.Scope()) {
+					c.report(finding.CannotShareNodes, other, "kind", w.String()+", which avoids it")
 				}
 			}
 		}
@@ -78,13 +77,9 @@ func refuseExclusion(c *ruleContext, e release.Exclusion) {
 			return
 		}
 	}
-	for other := range c.release.Excluded(e) {
-		if other != w {
-			c.report(finding.CannotShareNodes, w, e.Field(), other.String()+relation)
-			return
-		}
-	}
-	if e.Term != nil {
+	if other := firstBut(w, c.release.Excluded(e)); other != nil {
+		c.report(finding.CannotShareNodes, w, e.Field(), other.String()+relation)
+	} else if e.Term != nil {
 		if labels := c.release.ExternalLabels(e.Term.Scope()); labels != nil {
 			c.report(finding.CannotShareNodes, w, e.Field(), "the pods with "+spelling.List(labels)+relation)
 		}
@@ -93,12 +88,13 @@ func refuseExclusion(c *ruleContext, e release.Exclusion) {
 
 // refuseEmptiedServices finds Services that select by a label of the old kind's controller.
 func refuseEmptiedServices(c *ruleContext) {
+	lost := release.NewMemo[[]*release.Workload](c.release)
 	for _, service := range c.release.Services() {
 		scope := service.Scope()
-		for w := range c.release.SelectConverted(scope) {
-			if w.Managed() && !scope.Matches(w) {
-				reportDangling(c, w, service.Object, "spec.selector", "selects by a label of the "+w.ChartKind.Name+" controller")
-			}
+		for _, w := range lost.Get(scope, func() []*release.Workload {
+			return filter(slices.Collect(c.release.SelectConverted(scope)), func(w *release.Workload) bool { return w.Managed() && !scope.Matches(w) })
+		}) {
+			reportDangling(c, w, service.Object, "spec.selector", "selects by a label of the "+w.ChartKind.Name+" controller")
 		}
 	}
 }

@@ -55,14 +55,12 @@ func surgeBehindLocalServices(c *ruleContext) {
 	if len(c.surged) == 0 {
 		return
 	}
-	for _, service := range c.release.Services() {
-		if service.Headless() || !service.IsLocal(release.InternalPolicy) && !service.IsLocal(release.ExternalPolicy) {
-			continue
-		}
-		for w := range c.release.Select(service.Scope()) {
-			if c.surged[w] && w.Settings.Strategy == (valuesschema.Strategy{}) && !cannotSurge(c, w) {
-				writeStrategy(c, w, rolling(onePod, noPods))
-			}
+	local := filter(c.release.Services(), func(service release.Service) bool {
+		return !service.Headless() && (service.IsLocal(release.InternalPolicy) || service.IsLocal(release.ExternalPolicy))
+	})
+	for _, w := range c.release.Backends(local) {
+		if c.surged[w] && w.Settings.Strategy == (valuesschema.Strategy{}) && !cannotSurge(c, w) {
+			writeStrategy(c, w, rolling(onePod, noPods))
 		}
 	}
 }

@@ -14,21 +14,21 @@ type labelNeeds struct {
 	ownKeys []string
 	allKeys bool
 	// admitted must go on matching, or a NetworkPolicy would cut the pod off.
-	admitted []release.Scope
+	admitted []*sharedScope
 	// egress should go on matching: they open egress, which matters under a default deny outside the release.
-	egress []release.Scope
+	egress []*sharedScope
 }
 
 func (n *labelNeeds) reads(key string) bool { return n.allKeys || slices.Contains(n.ownKeys, key) }
 
 func (n *labelNeeds) metBy(pod *release.Workload) bool {
-	return countMatches(n.admitted, pod) == len(n.admitted)
+	return !slices.ContainsFunc(n.admitted, func(scope *sharedScope) bool { return !scope.Matches(pod) })
 }
 
 // reason says why the pod could not be freed from a selection.
 func (n *labelNeeds) reason(s release.Selection) string {
 	for _, requirement := range s.WithoutNegations().Requirements() {
-		if slices.ContainsFunc(n.admitted, func(scope release.Scope) bool { return scope.Reads(requirement.Key) }) {
+		if slices.ContainsFunc(n.admitted, func(scope *sharedScope) bool { return scope.Reads(requirement.Key) }) {
 			return "a NetworkPolicy admits it by " + requirement.Key
 		}
 		if n.reads(requirement.Key) {
@@ -39,30 +39,24 @@ func (n *labelNeeds) reason(s release.Selection) string {
 }
 
 func labelRequirements(c *ruleContext, tests []*release.Workload) map[*release.Workload]*labelNeeds {
-	all := map[*release.Workload]*labelNeeds{}
-	for _, test := range tests {
-		all[test] = ownRequirements(test)
-	}
-	each := func(scope release.Scope, add func(*labelNeeds)) {
-		for test := range c.release.SelectTests(scope) {
-			if all[test] != nil {
-				add(all[test])
-			}
-		}
-	}
+	admitted, egress := newTestScopes(c), newTestScopes(c)
 	policies := c.release.NetworkPolicies()
 	egressDenied := slices.ContainsFunc(policies, release.NetworkPolicy.RestrictsAllEgress)
 	for _, policy := range policies {
 		for _, scope := range policy.Peers() {
-			each(scope, func(n *labelNeeds) { n.admitted = append(n.admitted, scope) })
+			admitted.add(scope)
 		}
-		if scope := policy.Scope(); policy.Spec().Get("egress").Len() > 0 {
-			each(scope, func(n *labelNeeds) {
-				if n.egress = append(n.egress, scope); egressDenied {
-					n.admitted = append(n.admitted, scope)
-				}
-			})
+		if policy.Spec().Get("egress").Len() > 0 {
+			if egress.add(policy.Scope()); egressDenied {
+				admitted.add(policy.Scope())
+			}
 		}
+	}
+	all := map[*release.Workload]*labelNeeds{}
+	for _, test := range tests {
+		matches := func(scope *sharedScope) bool { return scope.Matches(test) }
+		all[test] = ownRequirements(test)
+		all[test].admitted, all[test].egress = filter(admitted.of[test], matches), filter(egress.of[test], matches)
 	}
 	return all
 }

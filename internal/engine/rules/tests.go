@@ -20,13 +20,13 @@ func isolateTests(c *ruleContext) {
 	if len(tests) == 0 {
 		return
 	}
-	selections := selectionsOfTests(c)
-	if len(selections) == 0 {
+	scopes := scopesOverTests(c)
+	if len(scopes) == 0 {
 		return
 	}
 	needs := labelRequirements(c, tests)
 	for _, test := range tests {
-		isolate(c, test, selections[test], needs[test])
+		isolate(c, test, scopes[test], needs[test])
 	}
 }
 
@@ -34,15 +34,14 @@ func isolatesTests(c *ruleContext, w *release.Workload) bool {
 	return valuesschema.OnByDefault(c.settings.IsolateTests(w.Source))
 }
 
-func isolate(c *ruleContext, test *release.Workload, selections []release.Selection, needs *labelNeeds) {
+func isolate(c *ruleContext, test *release.Workload, scopes []*sharedScope, needs *labelNeeds) {
 	var removed []string
 	for {
-		keys := labelsToRemove(test, selections, needs)
+		keys := labelsToRemove(test, scopes, needs)
 		if len(keys) == 0 {
 			break
 		}
-		test.Template().Get("metadata", "labels").Delete(keys...)
-		test.LabelsChanged()
+		c.release.DeletePodLabels(test, keys...)
 		removed = append(removed, keys...)
 	}
 	field := test.PodField("metadata", "labels")
@@ -50,7 +49,7 @@ func isolate(c *ruleContext, test *release.Workload, selections []release.Select
 		test.Template().Get("metadata").Prune("labels")
 		c.report(finding.TestIsolated, test, field, spelling.List(removed))
 	}
-	if countMatches(selections, test) > 0 {
+	if countSelections(scopes, test) > 0 {
 		c.testConflicts = append(c.testConflicts, testConflict{test, needs})
 	}
 }
@@ -65,34 +64,68 @@ func reportTestConflicts(c *ruleContext) {
 	if len(c.testConflicts) == 0 {
 		return
 	}
-	selections := selectionsOfTests(c)
+	selections := map[*release.Workload][]release.Selection{}
+	for selection := range c.release.Selections() {
+		for test := range c.release.SelectTests(selection.Scope) {
+			selections[test] = append(selections[test], selection)
+		}
+	}
 	for _, conflict := range c.testConflicts {
-		for _, selection := range filter(selections[conflict.test], func(s release.Selection) bool { return s.Matches(conflict.test) }) {
+		for _, selection := range selections[conflict.test] {
 			c.report(finding.TestConflict, conflict.test, conflict.test.PodField("metadata", "labels"), selection, conflict.needs.reason(selection))
 		}
 	}
 }
 
-// selectionsOfTests includes those that would match only once a label is gone.
-func selectionsOfTests(c *ruleContext) map[*release.Workload][]release.Selection {
-	selections := map[*release.Workload][]release.Selection{}
-	for _, selection := range c.release.Selections() {
-		for test := range c.release.SelectTests(release.Scope{Selector: selection.WithoutNegations(), Namespaces: selection.Namespaces}) {
-			selections[test] = append(selections[test], selection)
+// sharedScope is a scope, and how many selections have it.
+type sharedScope struct {
+	release.Scope
+	selections int
+}
+
+// testScopes lists for each test pod the scopes that match it, or would once a label is gone.
+type testScopes struct {
+	release *release.Release
+	of      map[*release.Workload][]*sharedScope
+	shared  release.Memo[*sharedScope]
+}
+
+func newTestScopes(c *ruleContext) testScopes {
+	return testScopes{c.release, map[*release.Workload][]*sharedScope{}, release.NewMemo[*sharedScope](c.release)}
+}
+
+func (t testScopes) add(scope release.Scope) {
+	t.shared.Get(scope, func() *sharedScope {
+		shared := &sharedScope{Scope: scope}
+		for test := range t.release.SelectTests(scope.WithoutNegations()) {
+			t.of[test] = append(t.of[test], shared)
 		}
+		return shared
+	}).selections++
+}
+
+func scopesOverTests(c *ruleContext) map[*release.Workload][]*sharedScope {
+	scopes := newTestScopes(c)
+	labelled := slices.ContainsFunc(c.release.Hooks, func(w *release.Workload) bool {
+		return w.Template().Get("metadata", "labels", release.WorkloadLabel) != nil
+	})
+	// The terms that leave out their own workload are all one to a test pod.
+	alwaysHolds := func(r release.Requirement) bool { return !labelled && r.Key == release.WorkloadLabel && r.IsNegation() }
+	for selection := range c.release.Selections() {
+		scopes.add(selection.Without(alwaysHolds))
 	}
-	return selections
+	return scopes.of
 }
 
 // mostLabelsTried bounds the exhaustive search. A pod with more is freed in several rounds.
 const mostLabelsTried = 10
 
 // labelsToRemove returns the labels whose loss frees the pod from the most selectors, and among those the fewest.
-func labelsToRemove(test *release.Workload, selections []release.Selection, needs *labelNeeds) []string {
-	keys := removableLabels(test, selections, needs)
+func labelsToRemove(test *release.Workload, scopes []*sharedScope, needs *labelNeeds) []string {
+	keys := removableLabels(test, scopes, needs)
 	type score struct{ matched, removed, unselected int }
 	var bestKeys []string
-	best := score{matched: countMatches(selections, test)}
+	best := score{matched: countSelections(scopes, test)}
 	for subset := uint(1); subset < 1<<len(keys); subset++ {
 		if best.matched == 0 && bits.OnesCount(subset) > best.removed {
 			continue
@@ -108,7 +141,7 @@ func labelsToRemove(test *release.Workload, selections []release.Selection, need
 		if !needs.metBy(pod) {
 			continue
 		}
-		s := score{countMatches(selections, pod), len(without), len(needs.egress) - countMatches(needs.egress, pod)}
+		s := score{countSelections(scopes, pod), len(without), -countSelections(needs.egress, pod)}
 		if cmp.Or(s.matched-best.matched, s.removed-best.removed, s.unselected-best.unselected) < 0 {
 			best, bestKeys = s, without
 		}
@@ -116,22 +149,22 @@ func labelsToRemove(test *release.Workload, selections []release.Selection, need
 	return bestKeys
 }
 
-func countMatches[S interface{ Matches(*release.Workload) bool }](selectors []S, pod *release.Workload) (count int) {
-	for _, selector := range selectors {
-		if selector.Matches(pod) {
-			count++
+func countSelections(scopes []*sharedScope, pod *release.Workload) (count int) {
+	for _, scope := range scopes {
+		if scope.Matches(pod) {
+			count += scope.selections
 		}
 	}
 	return count
 }
 
 // removableLabels lists the labels that some matching selector reads, those to give up first at the front.
-func removableLabels(test *release.Workload, selections []release.Selection, needs *labelNeeds) []string {
+func removableLabels(test *release.Workload, scopes []*sharedScope, needs *labelNeeds) []string {
 	readers := map[string]int{}
-	for _, selection := range selections {
-		for _, requirement := range selection.Requirements() {
-			if _, has := test.Labels()[requirement.Key]; has && !needs.reads(requirement.Key) && selection.Matches(test) {
-				readers[requirement.Key]++
+	for _, scope := range scopes {
+		for _, requirement := range scope.Requirements() {
+			if _, has := test.Labels()[requirement.Key]; has && !needs.reads(requirement.Key) && scope.Matches(test) {
+				readers[requirement.Key] += scope.selections
 			}
 		}
 	}

@@ -51,17 +51,15 @@ func setTraffic(c *ruleContext) {
 	calledByAPIServer := sync.OnceValue(c.release.CalledByAPIServer)
 	// These callers run on nodes, or in a control plane, that may have no pod.
 	mustStayCluster := func(service release.Service) bool { return service.Headless() || calledByAPIServer()(service) }
-	servicesOf := map[*release.Workload][]release.Service{}
+	groups, groupsOf := release.NewMemo[*serviceGroup](c.release), map[*release.Workload][]*serviceGroup{}
 	for _, service := range c.release.Services() {
-		backends := filter(slices.Collect(c.release.Select(service.Scope())), func(w *release.Workload) bool { return w.Kind.LongRunning() })
-		for _, w := range backends {
-			servicesOf[w] = append(servicesOf[w], service)
-		}
+		group := groups.Get(service.Scope(), func() *serviceGroup { return newServiceGroup(c, service.Scope(), groupsOf) })
+		group.services = append(group.services, service)
 		for _, field := range trafficFields {
 			if !field.fits(service) {
 				continue
 			}
-			value, cause := wantedTraffic(c, service, field, backends)
+			value, cause := wantedTraffic(c, service, field, group.backends)
 			if value == release.LocalTraffic && cause.Settings.Service.Name == "" && service.DropsIfLocal(field.key) && mustStayCluster(service) {
 				continue
 			}
@@ -74,8 +72,40 @@ func setTraffic(c *ruleContext) {
 		}
 	}
 	for _, w := range c.managed {
-		checkServiceSettingUsed(c, w, servicesOf[w], mustStayCluster)
+		checkServiceSettingUsed(c, w, groupsOf[w], mustStayCluster)
 	}
+}
+
+// serviceGroup is Services that have one selector.
+type serviceGroup struct {
+	services []release.Service
+	// backends has only the first of the workloads that ask the same of them.
+	backends []*release.Workload
+}
+
+// newServiceGroup also adds the group to those of each workload in scope.
+func newServiceGroup(c *ruleContext, scope release.Scope, groupsOf map[*release.Workload][]*serviceGroup) *serviceGroup {
+	type request struct {
+		valuesschema.Service
+		origin                string
+		perNode, wasDaemonSet bool
+	}
+	group, seen := &serviceGroup{}, map[request]bool{}
+	for w := range c.release.Select(scope) {
+		if !w.Kind.LongRunning() {
+			continue
+		}
+		groupsOf[w] = append(groupsOf[w], group)
+		asked := request{perNode: w.Kind.PerNode, wasDaemonSet: wasDaemonSet(w)}
+		if w.Managed() && w.Settings.Service != (valuesschema.Service{}) {
+			origin, _ := w.Settings.Origin("service")
+			asked.Service, asked.origin = w.Settings.Service, origin.ID()
+		}
+		if !seen[asked] {
+			seen[asked], group.backends = true, append(group.backends, w)
+		}
+	}
+	return group
 }
 
 func wasDaemonSet(w *release.Workload) bool {
@@ -114,29 +144,37 @@ func wantedTraffic(c *ruleContext, service release.Service, field trafficField, 
 	return value, cause
 }
 
-func checkServiceSettingUsed(c *ruleContext, w *release.Workload, services []release.Service, mustStayCluster func(release.Service) bool) {
+func checkServiceSettingUsed(c *ruleContext, w *release.Workload, groups []*serviceGroup, mustStayCluster func(release.Service) bool) {
 	origin, given := w.Settings.Origin("service")
 	if !given {
 		return
 	}
-	var names []string
-	for _, service := range services {
-		names = append(names, service.Name())
+	names := func() (all []string) {
+		for _, group := range groups {
+			for _, service := range group.services {
+				all = append(all, service.Name())
+			}
+		}
+		return all
 	}
-	picked := filter(services, func(service release.Service) bool { return picks(w, service) })
+	picksOne := func(that func(release.Service) bool) bool {
+		return slices.ContainsFunc(groups, func(group *serviceGroup) bool {
+			return slices.ContainsFunc(group.services, func(service release.Service) bool { return picks(w, service) && that(service) })
+		})
+	}
 	fits := func(field trafficField) bool {
-		return field.asked(w.Settings.Service) != "" && slices.ContainsFunc(picked, field.fits)
+		return field.asked(w.Settings.Service) != "" && picksOne(field.fits)
 	}
 	switch {
-	case len(services) == 0:
+	case len(groups) == 0:
 		c.decline(origin, "no Service of the release selects "+w.String(), "remove it, or enable the chart's Service")
-	case len(picked) == 0:
-		c.decline(origin, "its name matches no Service of "+w.String(), spelling.Suggest(w.Settings.Service.Name, names))
+	case !picksOne(func(release.Service) bool { return true }):
+		c.decline(origin, "its name matches no Service of "+w.String(), spelling.Suggest(w.Settings.Service.Name, names()))
 	case !slices.ContainsFunc(trafficFields, fits) && w.Settings.Service.ExternalTrafficPolicy != "":
 		c.decline(origin, "no Service of "+w.String()+" is reachable from outside", "remove externalTrafficPolicy, or make the Service a NodePort or a LoadBalancer")
-	case w.Settings.Service == valuesschema.Service{InternalTrafficPolicy: release.LocalTraffic} && !slices.ContainsFunc(picked, not(mustStayCluster)):
+	case w.Settings.Service == valuesschema.Service{InternalTrafficPolicy: release.LocalTraffic} && !picksOne(not(mustStayCluster)):
 		c.decline(origin, "each Service of "+w.String()+" is headless or called by the API server, and so is not made Local",
-			"remove it, or insist with "+origin.Below("name").String()+"="+slices.Min(names))
+			"remove it, or insist with "+origin.Below("name").String()+"="+slices.Min(names()))
 	default:
 		c.take(origin)
 	}

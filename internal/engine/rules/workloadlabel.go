@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"iter"
+
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
@@ -24,12 +26,17 @@ func needsWorkloadLabel(c *ruleContext, w *release.Workload, selector release.Se
 }
 
 func selectsOthers(c *ruleContext, scope release.Scope, w *release.Workload) bool {
-	for other := range c.release.Select(scope) {
+	return firstBut(w, c.release.Select(scope)) != nil
+}
+
+// firstBut returns the first of the workloads that is not w, or nil.
+func firstBut(w *release.Workload, workloads iter.Seq[*release.Workload]) *release.Workload {
+	for other := range workloads {
 		if other != w {
-			return true
+			return other
 		}
 	}
-	return false
+	return nil
 }
 
 // matchesOtherPods reports whether a term is about any pods but its owner's, in the release or outside it.

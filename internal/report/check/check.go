@@ -63,7 +63,11 @@ type checker struct {
 	groupsOf            map[*release.Workload][]*exclusionGroup
 	mayHaveOperatorPods func() bool
 	seen                map[finding.Finding]bool
-	result              Result
+	// verdicts are those that judgeOnce is collecting, and verdictsOn those that it has.
+	verdicts   []verdict
+	verdictsOn release.Memo[[]verdict]
+	backendsIn release.Memo[[]*release.Workload]
+	result     Result
 }
 
 // Run judges a release that the rules have completed. What the post-renderer refused or warned of is among the findings.
@@ -71,7 +75,7 @@ func Run(reshaped rules.Result, cluster Cluster) Result {
 	// Patches may have relabelled or removed pods since the rules indexed them.
 	reshaped.Release.IndexPods()
 	c := &checker{release: reshaped.Release, settings: reshaped.Settings, server: reshaped.Cluster, cluster: cluster, mayHaveOperatorPods: sync.OnceValue(reshaped.Release.MayHaveOperatorPods), seen: map[finding.Finding]bool{}}
-	c.result.Cluster = cluster
+	c.result.Cluster, c.verdictsOn, c.backendsIn = cluster, release.NewMemo[[]verdict](c.release), release.NewMemo[[]*release.Workload](c.release)
 	for _, f := range reshaped.Findings {
 		if f.Severity.IsRisk() && !slices.Contains(rechecked, f.ID) {
 			c.record(f, false)
@@ -116,11 +120,35 @@ func aboutObject(d *finding.Declaration, o *release.Object, field string, concer
 }
 
 func (c *checker) report(i issue) {
-	if c.qualifies && i.namespace != "" {
-		i.Object = i.namespace + "/" + i.Object
-	}
+	i.Object = c.qualified(i.namespace, i.Object)
 	accepts := func(w *release.Workload) bool { return w.Allows(i.ID, c.settings) }
 	c.record(i.Finding, slices.ContainsFunc(i.concerned, accepts) || len(i.concerned) == 0 && c.settings.Allows(i.ID, i.source))
+}
+
+func (c *checker) qualified(namespace, object string) string {
+	if c.qualifies && namespace != "" {
+		return namespace + "/" + object
+	}
+	return object
+}
+
+type verdict struct {
+	finding.Finding
+	allowed bool
+}
+
+// judgeOnce runs a check of an object that selects pods, or repeats what it found for an earlier object with that scope.
+// variant names the check, and spells out all else that it reads of the object.
+func (c *checker) judgeOnce(o *release.Object, scope release.Scope, variant string, judge func()) {
+	for _, v := range c.verdictsOn.GetVariant(scope, variant, func() []verdict {
+		c.verdicts = []verdict{}
+		defer func() { c.verdicts = nil }()
+		judge()
+		return c.verdicts
+	}) {
+		v.Object = c.qualified(o.Namespace(), o.String())
+		c.record(v.Finding, v.allowed)
+	}
 }
 
 // predict notes an outcome for a stage, and reports the issue unless the stage passes: as an error if it blocks.
@@ -135,6 +163,10 @@ func (c *checker) predict(stage Stage, outcome Outcome, i issue) {
 }
 
 func (c *checker) record(f finding.Finding, allowed bool) {
+	if c.verdicts != nil {
+		c.verdicts = append(c.verdicts, verdict{f, allowed})
+		return
+	}
 	switch {
 	case c.seen[f]:
 	case allowed:

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -23,11 +24,11 @@ type coverage struct {
 
 // checkPDBs finds PDBs that protect nothing, or that stop a drain.
 func checkPDBs(c *checker) {
-	firstPDB := map[*release.Workload]release.PDB{}
+	firstPDB, coverages := map[*release.Workload]release.PDB{}, release.NewMemo[*coverage](c.release)
 	for _, pdb := range c.release.PDBs() {
-		scope := pdb.Scope()
-		covered := slices.Collect(c.release.Select(scope))
-		if len(covered) == 0 {
+		scope, limit := pdb.Scope(), fmt.Sprint(pdb.NeedsScale(), " ", fmt.Sprint(pdb.Limit()))
+		cover := coverages.GetVariant(scope, limit, func() *coverage { return c.coverage(pdb) })
+		if cover == nil {
 			if !c.mayHaveOperatorPods() {
 				c.report(aboutObject(finding.PDBSelectsNothing, pdb.Object, "spec.selector", nil))
 			}
@@ -37,9 +38,10 @@ func checkPDBs(c *checker) {
 		if scope.SelectsOrdinals() {
 			continue
 		}
-		cover := c.coverage(pdb, slices.AppendSeq(covered, c.release.SelectHooks(scope)))
-		c.checkUnscalable(cover)
-		c.checkEvictions(cover)
+		c.judgeOnce(pdb.Object, scope, limit, func() {
+			c.checkUnscalable(*cover)
+			c.checkEvictions(*cover)
+		})
 		overlapped := false
 		for _, w := range cover.evicted {
 			if first, taken := firstPDB[w]; !taken {
@@ -48,13 +50,22 @@ func checkPDBs(c *checker) {
 				overlapped = true
 				c.predict(Drain, blocked, aboutObject(finding.PDBOverlap, pdb.Object, "spec.selector", []*release.Workload{w}, w, first))
 			}
+			if cover.PDB != pdb { // It is an earlier one's, which has taken the rest too.
+				break
+			}
 		}
 	}
 }
 
-func (c *checker) coverage(pdb release.PDB, covered []*release.Workload) coverage {
-	cover := coverage{PDB: pdb, exact: true}
-	for _, w := range covered {
+// coverage returns nil if the PDB selects no regular workload.
+func (c *checker) coverage(pdb release.PDB) *coverage {
+	scope := pdb.Scope()
+	covered := slices.Collect(c.release.Select(scope))
+	if len(covered) == 0 {
+		return nil
+	}
+	cover := &coverage{PDB: pdb, exact: true}
+	for _, w := range slices.AppendSeq(covered, c.release.SelectHooks(scope)) {
 		cover.pods += c.pods(w)
 		switch {
 		case w.Kind == release.Pod:

@@ -10,11 +10,11 @@ import (
 
 // State is a workload in short phrases.
 type State struct {
-	Kind      string   `json:"kind"`
-	Replicas  string   `json:"replicas"`
-	PDB       []string `json:"budget"`
-	Placement []string `json:"placement"`
-	Services  []string `json:"services"`
+	Kind      string  `json:"kind"`
+	Replicas  string  `json:"replicas"`
+	PDB       Phrases `json:"budget"`
+	Placement Phrases `json:"placement"`
+	Services  Phrases `json:"services"`
 }
 
 func states(r *release.Release) map[*release.Workload]*State {
@@ -22,20 +22,28 @@ func states(r *release.Release) map[*release.Workload]*State {
 	r.IndexPods()
 	all := map[*release.Workload]*State{}
 	for _, w := range r.Workloads {
-		all[w] = &State{w.Kind.Name, replicas(r, w), []string{}, placement(w), []string{}}
+		all[w] = &State{w.Kind.Name, replicas(r, w), nil, phrasesOf(placement(w)...), nil}
 		if own, has := w.InlinePDB(); has {
-			all[w].PDB = append(all[w].PDB, limit(own))
+			all[w].PDB = phrasesOf(limit(own))
 		}
 	}
-	for _, pdb := range r.PDBs() {
-		for w := range r.Select(pdb.Scope()) {
-			all[w].PDB = append(all[w].PDB, limit(pdb))
-		}
+	repeats := release.NewMemo[*phrase](r)
+	add := func(position int, scope release.Scope, text string, to func(*State) *Phrases) {
+		p := repeats.GetVariant(scope, text, func() *phrase {
+			p := &phrase{text: text}
+			for w := range r.Select(scope) {
+				*to(all[w]) = append(*to(all[w]), p)
+			}
+			return p
+		})
+		p.positions = append(p.positions, position)
 	}
-	for _, service := range r.Services() {
-		for w := range r.Select(service.Scope()) {
-			all[w].Services = append(all[w].Services, traffic(service))
-		}
+	for i, pdb := range r.PDBs() {
+		add(i, pdb.Scope(), limit(pdb), func(s *State) *Phrases { return &s.PDB })
+	}
+	repeats = release.NewMemo[*phrase](r)
+	for i, service := range r.Services() {
+		add(i, service.Scope(), traffic(service), func(s *State) *Phrases { return &s.Services })
 	}
 	return all
 }

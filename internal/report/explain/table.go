@@ -3,8 +3,6 @@ package explain
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/report"
 )
@@ -30,8 +28,8 @@ func (row Row) cells() []report.Cell {
 	}
 	return []report.Cell{
 		{report.Bold.In(row.Name)},
-		change([]string{before.Kind}, []string{after.Kind}),
-		change([]string{before.Replicas}, []string{after.Replicas}),
+		change(phrasesOf(before.Kind), phrasesOf(after.Kind)),
+		change(phrasesOf(before.Replicas), phrasesOf(after.Replicas)),
 		change(before.PDB, after.PDB),
 		change(before.Placement, after.Placement),
 		change(before.Services, after.Services),
@@ -39,8 +37,8 @@ func (row Row) cells() []report.Cell {
 	}
 }
 
-func change(before, after []string) (c report.Cell) {
-	before, after = tally(before), tally(after)
+func change(from, to Phrases) (c report.Cell) {
+	before, after := from.lines(), to.lines()
 	for _, line := range before {
 		c = append(c, report.Plain.In(line))
 	}
@@ -52,26 +50,4 @@ func change(before, after []string) (c report.Cell) {
 		c, prefix = append(c, report.Cyan.In(prefix+line)), "  "
 	}
 	return c
-}
-
-// tally gives the lines for phrases: each once with its count, and broken at its commas.
-func tally(phrases []string) (lines []string) {
-	if len(phrases) == 0 {
-		return []string{"none"}
-	}
-	counts := map[string]int{}
-	for _, phrase := range phrases {
-		counts[phrase]++
-	}
-	for _, phrase := range phrases {
-		count := counts[phrase]
-		counts[phrase] = 0
-		if count > 1 {
-			phrase = strconv.Itoa(count) + "× " + phrase
-		}
-		if count > 0 {
-			lines = append(lines, strings.Split(strings.ReplaceAll(phrase, ", ", ",\n"), "\n")...)
-		}
-	}
-	return lines
 }
