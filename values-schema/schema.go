@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-//go:generate go test . -run Subchart -update
+//go:generate go test . -run IsCurrent -update
 
 // schema is the part of JSON Schema draft 7 that the settings need.
 type schema struct {

@@ -14,7 +14,7 @@ import (
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
 
-var update = flag.Bool("update", false, "write the subchart's schema")
+var update = flag.Bool("update", false, "write the subchart's schema and the table in docs/settings.md")
 
 func TestSubchartSchemaIsCurrent(t *testing.T) {
 	const path = "../chart/reshape/values.schema.json"

@@ -78,6 +78,12 @@ var (
 		Message: "is %d",
 		Remedy:  "set " + WorkloadPath + ".replicas",
 	})
+	ReplicasRaised = changes.declare(Declaration{
+		ID: "replicas-raised", Severity: Change,
+		Doc:     "The chart's count, or its autoscaler's minimum, is below minReplicas.",
+		Message: "raised to %d",
+		Remedy:  "set " + WorkloadPath + ".minReplicas=0",
+	})
 	StrategySet = changes.declare(Declaration{
 		ID: "strategy-set", Severity: Change,
 		Doc:     "The settings give a strategy, or the new kind needs one that cannot stall.",
@@ -153,6 +159,12 @@ var (
 		Doc:     "The settings override the pod.",
 		Message: "merged with %s",
 		Remedy:  "remove that setting",
+	})
+	PodDefaulted = changes.declare(Declaration{
+		ID: "pod-defaulted", Severity: Change,
+		Doc:     "podDefaults fill what the chart leaves unset.",
+		Message: "filled in from %s",
+		Remedy:  "remove that setting, or set " + WorkloadPath + ".skip=true",
 	})
 	Patched = changes.declare(Declaration{
 		ID: "patched", Severity: Change,

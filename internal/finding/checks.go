@@ -99,6 +99,6 @@ var (
 		ID: "single-node-claim", Severity: Warning,
 		Doc:     "A second pod that is scheduled to another node waits for the volume for as long as the first one runs.",
 		Message: "%s attaches to one node, and %s",
-		Remedy:  "run one replica and set " + WorkloadPath + ".strategy.rollingUpdate.maxSurge=0 and " + WorkloadPath + ".strategy.rollingUpdate.maxUnavailable=1, or make the claim ReadWriteMany",
+		Remedy:  "with one replica, set " + WorkloadPath + ".strategy.rollingUpdate.maxSurge=0 and " + WorkloadPath + ".strategy.rollingUpdate.maxUnavailable=1, or make the claim ReadWriteMany",
 	})
 )

@@ -14,4 +14,22 @@ var (
 		Message: "keeps its pods as they run, and gets %s with their next change",
 		Remedy:  "change anything in " + WorkloadPath + ".podTemplate",
 	})
+	ReplicasLeft = notes.declare(Declaration{
+		ID: "replicas-left", Severity: Note,
+		Doc:     "Unless a workload is named exactly, minReplicas spares it where a second pod could do harm.",
+		Message: "stays below minReplicas, as it %s",
+		Remedy:  "set " + WorkloadPath + ".minReplicas",
+	})
+	PodDefaultLeftOut = notes.declare(Declaration{
+		ID: "pod-default-left-out", Severity: Note,
+		Doc:     "A field of podDefaults would contradict the chart, or the pod cannot take it.",
+		Message: "gets no %s from podDefaults, as %s",
+		Remedy:  "set it in " + WorkloadPath + ".podTemplate",
+	})
+	JobLeft = notes.declare(Declaration{
+		ID: "job-left", Severity: Note,
+		Doc:     "Kubernetes refuses a change to the pod of a Job or Pod that exists, and only the plugin knows whether it does.",
+		Message: "does not get today's podDefaults, as %s",
+		Remedy:  "upgrade with `helm reshape` once it does not exist",
+	})
 )

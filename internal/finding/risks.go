@@ -122,6 +122,12 @@ var (
 		Message: "has no effect, as the chart %s does not depend on the reshape subchart",
 		Remedy:  "move it to " + WorkloadPath,
 	})
+	HookUnreached = risks.declare(Declaration{
+		ID: "hook-unreached", Severity: Warning,
+		Doc:     "Helm 3 runs the hooks of an install or an upgrade without showing them to a post-renderer.",
+		Message: "this %s hook runs without %s, as Helm 3 keeps it from a post-renderer",
+		Remedy:  "give it the same through the chart's values, or use Helm 4",
+	})
 	TestConflict = risks.declare(Declaration{
 		ID: "test-conflict", Severity: Warning,
 		Doc:     "The test pod needs the very labels by which something else selects it.",

@@ -37,7 +37,7 @@ func TestUnboundedWorkIsRefused(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := new(Cache).Render(source, "web", "", "Deployment", nil)
+		_, err := new(Cache).Render(source, Workload{Name: "web", Kind: "Deployment"})
 		runtime.ReadMemStats(&after)
 		if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; !errors.Is(err, errTooMuchWork) && !errors.Is(err, errTooDeep) || allocated > 256 {
 			t.Errorf("%s: got %.200v after allocating %d MiB, want a quick refusal", source, err, allocated)
@@ -46,7 +46,7 @@ func TestUnboundedWorkIsRefused(t *testing.T) {
 }
 
 func TestCountingChangesNeitherResultsNorErrors(t *testing.T) {
-	data := func() workload { return workload{"web", "shop", "Deployment", map[string]any{"team": "a"}} }
+	data := func() templateData { return templateData{"web", "shop", "Deployment", map[string]any{"team": "a"}, nil} }
 	for _, source := range []string{
 		``,
 		`{{ range $i, $n := until 2000 }}{{ if eq (mod $n 500) 0 }}{{ printf "%s-%03d" $.Name $i }}{{ else if gt $n 1900 }}{{ break }}{{ end }}{{ end }}`,

@@ -81,7 +81,7 @@ func compile(text string) (p *program, err error) {
 	return p, nil
 }
 
-func (p *program) run(data workload) (string, error) {
+func (p *program) run(data templateData) (string, error) {
 	p.meter.used = 0
 	var output limitedBuilder
 	err := p.Execute(&output, data)
@@ -100,8 +100,28 @@ func uncounted(message string) string {
 	return strings.NewReplacer(" | "+countValue, "", " at <"+countValue+">", "").Replace(message)
 }
 
+// Workload is what a template is rendered for.
+type Workload struct {
+	Name, Namespace, Kind string
+	Labels, Pod           *yamldoc.Node
+}
+
+// data returns the workload as a template sees it. sprig's dictionary functions take only map[string]any.
+func (w Workload) data() templateData {
+	labels, pod := map[string]any{}, map[string]any{}
+	for key, value := range w.Labels.StringMap() {
+		labels[key] = value
+	}
+	for _, key := range []string{"metadata", "spec"} {
+		if pod[key] = w.Pod.Get(key).Value(); pod[key] == nil {
+			pod[key] = map[string]any{}
+		}
+	}
+	return templateData{w.Name, w.Namespace, w.Kind, labels, pod}
+}
+
 // Render runs a template for a workload, and parses the YAML that it writes.
-func (c *Cache) Render(text, name, namespace, kind string, labels *yamldoc.Node) (*yamldoc.Node, error) {
+func (c *Cache) Render(text string, w Workload) (*yamldoc.Node, error) {
 	if c.parsed[text] == nil {
 		parsed, err := compile(text)
 		if err != nil {
@@ -112,26 +132,21 @@ func (c *Cache) Render(text, name, namespace, kind string, labels *yamldoc.Node)
 		}
 		c.parsed[text] = parsed
 	}
-	// sprig's dictionary functions take only this type of map.
-	labelDict := map[string]any{}
-	for key, value := range labels.StringMap() {
-		labelDict[key] = value
-	}
-	output, err := c.parsed[text].run(workload{name, namespace, kind, labelDict})
+	output, err := c.parsed[text].run(w.data())
 	if err != nil {
 		return nil, err
 	}
 	// Helm prints nothing for a missing value too.
 	patch, err := yamldoc.Parse(strings.ReplaceAll(output, "<no value>", ""))
 	if err != nil {
-		return nil, fmt.Errorf("for %s it renders bad YAML: %w", name, err)
+		return nil, fmt.Errorf("for %s it renders bad YAML: %w", w.Name, err)
 	}
 	return patch, nil
 }
 
-type workload struct {
+type templateData struct {
 	Name, Namespace, Kind string
-	Labels                map[string]any
+	Labels, Pod           map[string]any
 }
 
 type limitedBuilder struct{ text strings.Builder }

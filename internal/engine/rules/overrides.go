@@ -16,27 +16,33 @@ import (
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
 
-// override is one podTemplate, or one rendering of a podTemplateTpl, that fits the pod's schema.
+// override is one podTemplate or podDefaults, or one rendering of a podTemplateTpl, that fits the pod's schema.
 type override struct {
 	patch  *yamldoc.Node
 	origin settings.Origin
 }
 
-// overridePods merges the podTemplate settings into each pod, the weakest first.
+// overridePods merges the podTemplate settings into each pod, the weakest first. podDefaults then fill what is left.
 func overridePods(c *ruleContext) {
 	fixed := map[string]*yamldoc.Node{} // by origin; nil where it has faults
 	var templates podtpl.Cache
-	for _, w := range c.release.Workloads {
-		var overrides []override
+	read := func(value map[string]any, origin settings.Origin, check func(*yamldoc.Node) []merge.Fault) override {
+		patch, seen := fixed[origin.ID()]
+		if !seen {
+			patch = checkedOverride(c, yamldoc.From(value), origin, check)
+			fixed[origin.ID()] = patch
+		}
+		return override{patch, origin}
+	}
+	filler := podFiller{ruleContext: c}
+	for _, w := range editedWorkloads(c) {
+		var overrides, defaults []override
 		for _, level := range w.Overrides {
 			if level.PodTemplate != nil {
-				origin := level.Origin.Below("podTemplate")
-				patch, seen := fixed[origin.ID()]
-				if !seen {
-					patch = checkedOverride(c, yamldoc.From(level.PodTemplate), origin)
-					fixed[origin.ID()] = patch
-				}
-				overrides = append(overrides, override{patch, origin})
+				overrides = append(overrides, read(level.PodTemplate, level.Origin.Below("podTemplate"), checkPodTemplate))
+			}
+			if level.PodDefaults != nil {
+				defaults = append(defaults, read(level.PodDefaults, level.Origin.Below("podDefaults"), merge.CheckDefaults))
 			}
 			if level.PodTemplateTpl != "" {
 				origin := level.Origin.Below("podTemplateTpl")
@@ -46,20 +52,27 @@ func overridePods(c *ruleContext) {
 		if overrides = filter(overrides, func(o override) bool { return o.patch.Exists() }); len(overrides) > 0 {
 			overridePod(c, w, overrides)
 		}
+		filler.fill(w, defaults, overrides)
 	}
 }
 
 func renderOverride(c *ruleContext, templates *podtpl.Cache, level *valuesschema.Workload, w *release.Workload, origin settings.Origin) *yamldoc.Node {
-	patch, err := templates.Render(level.PodTemplateTpl, w.Name(), w.Namespace(), wantedKind(w).Name, w.Node.Get("metadata", "labels"))
+	patch, err := templates.Render(level.PodTemplateTpl, podtpl.Workload{
+		Name: w.Name(), Namespace: w.Namespace(), Kind: wantedKind(w).Name, Labels: w.Node.Get("metadata", "labels"), Pod: w.Template(),
+	})
 	if err != nil {
-		c.fault(origin, err.Error(), "it is a Go template of YAML, with .Name, .Namespace, .Kind, .Labels and sprig's repeatable functions")
+		c.fault(origin, err.Error(), "it is a Go template of YAML, with .Name, .Namespace, .Kind, .Labels, .Pod and sprig's repeatable functions")
 		return nil
 	}
-	return checkedOverride(c, patch, origin)
+	return checkedOverride(c, patch, origin, checkPodTemplate)
 }
 
-func checkedOverride(c *ruleContext, patch *yamldoc.Node, origin settings.Origin) *yamldoc.Node {
-	if mergeFaults(c, origin, "", merge.Check(patch, kubeschema.PodTemplate)) {
+func checkPodTemplate(patch *yamldoc.Node) []merge.Fault {
+	return merge.Check(patch, kubeschema.PodTemplate)
+}
+
+func checkedOverride(c *ruleContext, patch *yamldoc.Node, origin settings.Origin, check func(*yamldoc.Node) []merge.Fault) *yamldoc.Node {
+	if mergeFaults(c, origin, "", check(patch)) {
 		return nil
 	}
 	return patch

@@ -18,11 +18,12 @@ import (
 // patched pods, and a patch can still reach what they make.
 type patch struct {
 	*merge.Patch
-	layer   *settings.Layer
-	origin  settings.Origin
-	target  valuesschema.Target
-	matcher *settings.Matcher
-	done    map[*release.Object]bool
+	layer    *settings.Layer
+	origin   settings.Origin
+	target   valuesschema.Target
+	matcher  *settings.Matcher
+	optional bool
+	done     map[*release.Object]bool
 }
 
 // patchRendered applies the patches to the chart's own objects. It comes before
@@ -77,7 +78,7 @@ func compilePatch(c *ruleContext, layer *settings.Layer, origin settings.Origin,
 		}
 		matcher, faults := settings.NewMatcher(target, origin.Below("target"))
 		if c.findings.Add(faults...); len(faults) == 0 {
-			c.patches = append(c.patches, &patch{one, layer, origin, target, matcher, map[*release.Object]bool{}})
+			c.patches = append(c.patches, &patch{one, layer, origin, target, matcher, entry.Optional, map[*release.Object]bool{}})
 		}
 	}
 }
@@ -97,7 +98,7 @@ func patchAdded(c *ruleContext) {
 	objects := c.release.Parsed()
 	applyPatches(c, filter(objects, (*release.Object).Added), false)
 	for _, pt := range c.patches {
-		if len(pt.done) > 0 || pt.matcher.MatchesKind("Secret") && c.release.HidesSecrets() {
+		if len(pt.done) > 0 || pt.optional || pt.matcher.MatchesKind("Secret") && c.release.HidesSecrets() {
 			continue
 		}
 		var names []string

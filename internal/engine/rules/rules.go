@@ -20,8 +20,10 @@ const (
 	Reshape Mode = iota
 	// AsIs reads the release and its settings, and edits nothing.
 	AsIs
-	// testsOnly edits only test pods, against manifests that are already reshaped.
+	// testsOnly edits only the hooks that Helm 3 runs from a stored revision, against manifests that are already reshaped.
 	testsOnly
+	// hooksOnly is what Reshape becomes for input that holds nothing else.
+	hooksOnly
 )
 
 type rule struct {
@@ -38,11 +40,11 @@ func order() []rule {
 		{run: patchRendered},
 		{run: readHiddenHooks},
 		{findWorkloads, []Mode{AsIs, testsOnly}},
-		{resolveSettings, []Mode{AsIs}},
+		{resolveSettings, []Mode{AsIs, testsOnly, hooksOnly}},
 		{run: listManaged},
 		// What the pods are.
 		{run: extractEmbedded},
-		{run: overridePods},
+		{overridePods, []Mode{testsOnly, hooksOnly}},
 		{run: refuseSingletons},
 		{run: convertKinds},
 		{run: patchConverted},
@@ -53,6 +55,7 @@ func order() []rule {
 		{run: dropCordonTolerations},
 		{run: setReplicas},
 		{run: setStrategies},
+		{run: raiseReplicas},
 		// How the settings keep them available.
 		{run: setPDBs},
 		{run: setPlacement},
@@ -92,7 +95,11 @@ type Input struct {
 	HooksKnown bool
 	// HiddenHooks are those that Helm 3 keeps from a post-renderer. The rules only take them into account.
 	HiddenHooks []byte
-	Mode        Mode
+	// HooksUnreachable is true under Helm 3, which runs the hooks of an install or an upgrade as the chart rendered them.
+	HooksUnreachable bool
+	// JobsKnown is true if Cluster.Workloads has each of the release's Jobs and Pods that exists.
+	JobsKnown bool
+	Mode      Mode
 	// KeepOriginal asks for Result.Original.
 	KeepOriginal bool
 }

@@ -26,26 +26,35 @@ func readHiddenHooks(c *ruleContext) {
 }
 
 // findWorkloads stops the run where some are missing, since settings would then seem to match nothing.
-// That includes input with only hooks: Helm 4's SDK can send those alone, and the rest in another call.
+// Input with only hooks gets only podDefaults: Helm 4's SDK can send those alone, and the rest in another call.
 func findWorkloads(c *ruleContext) {
 	c.release.FindWorkloads()
 	c.findings.Add(customresource.Find(c.release, c.settings)...)
-	c.stopped = c.findings.Has(finding.BadInput) || c.input.Mode == Reshape && !c.release.HasRegularObjects()
+	c.stopped = c.findings.Has(finding.BadInput)
+	if c.input.Mode == Reshape && !c.release.HasRegularObjects() {
+		c.input.Mode = hooksOnly
+	}
 }
 
 func resolveSettings(c *ruleContext) {
-	workloads := filter(c.release.Workloads, func(w *release.Workload) bool { return w.Kind.Reshapable() || w.PodSpec().Type() == yamldoc.Map })
+	workloads := filter(editedWorkloads(c), func(w *release.Workload) bool {
+		return w.Kind.Reshapable() && w.Hook == "" || w.PodSpec().Type() == yamldoc.Map
+	})
 	subjects := make([]*settings.Subject, len(workloads))
 	for i, w := range workloads {
-		subjects[i] = w.Subject()
+		if subjects[i] = w.Subject(); w.Hook != "" {
+			subjects[i].Hook, subjects[i].OverridesOnly = true, true
+		}
 	}
 	resolved, faults := c.settings.Resolve(subjects, c.cluster.Namespace)
-	c.findings.Add(faults...)
+	if c.input.Mode == Reshape || c.input.Mode == AsIs { // Else the workloads that they miss are elsewhere.
+		c.findings.Add(faults...)
+	}
 	for i, w := range workloads {
 		if !resolved[i].Skipped() {
 			w.Overrides = resolved[i].Levels
 		}
-		if !w.Kind.Reshapable() {
+		if !w.Kind.Reshapable() || w.Hook != "" {
 			continue
 		}
 		if w.Settings = resolved[i]; c.renderOldKinds && w.Settings.HandoverFrom != "" {
@@ -53,6 +62,14 @@ func resolveSettings(c *ruleContext) {
 		}
 	}
 	c.stopped = c.badSettings
+}
+
+// editedWorkloads returns those whose pods this mode may override.
+func editedWorkloads(c *ruleContext) []*release.Workload {
+	if c.input.Mode == testsOnly {
+		return filter(c.release.Hooks, runsFromStoredRevision)
+	}
+	return slices.Concat(c.release.Workloads, c.release.Hooks)
 }
 
 // listManaged sorts the workloads, so that no edit depends on the order of documents.

@@ -16,15 +16,24 @@ func refuseSingletons(c *ruleContext) {
 		switch most := c.release.MaxReplicas(w); {
 		case most == 0 || hpaStandsBy(c, w):
 			c.report(finding.ScaledToZero, w, "spec.replicas")
-		case most > 1:
-		case w.RunsOnceReason != "":
-			c.report(finding.RunsOnce, w, "kind", w.RunsOnceReason)
-		case w.Recreates():
-			c.report(finding.RunsOnce, w, "kind", "has one replica and the Recreate strategy")
-		case leaderElectionOff(w) != "":
-			c.report(finding.RunsOnce, w, "kind", "has one replica and "+leaderElectionOff(w))
+		case runsOnceReason(c, w) != "":
+			c.report(finding.RunsOnce, w, "kind", runsOnceReason(c, w))
 		}
 	}
+}
+
+// runsOnceReason says what shows that a workload must not have a second pod, as in "has the receiver x", or returns "".
+func runsOnceReason(c *ruleContext, w *release.Workload) string {
+	switch {
+	case c.release.MaxReplicas(w) > 1:
+	case w.RunsOnceReason != "":
+		return w.RunsOnceReason
+	case w.Recreates():
+		return "has one replica and the Recreate strategy"
+	case leaderElectionOff(w) != "":
+		return "has one replica and " + leaderElectionOff(w)
+	}
+	return ""
 }
 
 // hpaStandsBy reports whether a count of 0 has turned the workload's HPA off. KEDA would scale up from there.

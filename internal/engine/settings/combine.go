@@ -23,14 +23,27 @@ func (r *Resolved) Allows(id string) bool {
 
 // Origin returns where a setting such as "pdb" was last given, if it was.
 func (r *Resolved) Origin(key string) (Origin, bool) {
-	for _, level := range slices.Backward(r.Levels) {
+	if level := r.levelOf(key); level != nil {
+		return level.Origin.Below(key), true
+	}
+	return Origin{}, false
+}
+
+// GivenByName reports whether a setting was last given under the workload's exact name.
+func (r *Resolved) GivenByName(key string) bool {
+	level := r.levelOf(key)
+	return level != nil && level.rank >= rankName
+}
+
+func (r *Resolved) levelOf(key string) *Level {
+	for i, level := range slices.Backward(r.Levels) {
 		for _, leaf := range leaves() {
 			if leaf.path[0] == key && !leaf.in(level.Workload).IsZero() {
-				return level.Origin.Below(key), true
+				return &r.Levels[i]
 			}
 		}
 	}
-	return Origin{}, false
+	return nil
 }
 
 // leaf is one setting that has no settings below it.

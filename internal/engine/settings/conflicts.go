@@ -52,8 +52,8 @@ func statements(w *valuesschema.Workload) (all []merge.Statement) {
 	for _, leaf := range leaves() {
 		switch field, value := strings.Join(leaf.path, "."), leaf.in(w); {
 		case value.IsZero() || field == "allow" || field == "podTemplateTpl":
-		case field == "podTemplate":
-			all = append(all, merge.Statements(yamldoc.From(w.PodTemplate), field)...)
+		case field == "podTemplate" || field == "podDefaults":
+			all = append(all, merge.Statements(yamldoc.From(value.Interface()), field)...)
 		case field == "pdb.maxUnavailable" || field == "pdb.minAvailable":
 			all = append(all, merge.Statement{Path: []string{"pdb"}, Value: fmt.Sprint(field, value.Elem())})
 		default:

@@ -112,6 +112,18 @@ func (ls Layers) Guard() (guard *bool) {
 	return guard
 }
 
+// HasPodDefaults reports whether any are given, at the top level or in an entry.
+func (ls Layers) HasPodDefaults() bool {
+	for _, layer := range ls {
+		for _, entry := range layer.Workloads {
+			if entry.PodDefaults != nil {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(ls, func(layer *Layer) bool { return layer.PodDefaults != nil })
+}
+
 // HasCarrier reports whether the release cannot be applied without the post-renderer.
 func (ls Layers) HasCarrier() bool {
 	return slices.ContainsFunc(ls, func(layer *Layer) bool { return layer.carried })

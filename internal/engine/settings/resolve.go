@@ -25,7 +25,20 @@ const (
 type Level struct {
 	*valuesschema.Workload
 	Origin Origin
-	rank   int
+	// NamesKind is true of an entry that picks workloads by their kind.
+	NamesKind bool
+	rank      int
+}
+
+// defaultsOnly returns the part of a level that reaches every kind of pod.
+func (l Level) defaultsOnly() Level {
+	l.Workload = &valuesschema.Workload{PodDefaults: l.PodDefaults, Skip: l.Skip}
+	return l
+}
+
+// reachesInFull is false where a Job, a hook or the like takes only the level's podDefaults.
+func (l Level) reachesInFull(subject *Subject) bool {
+	return !subject.OverridesOnly || l.NamesKind && !subject.Hook
 }
 
 // Resolve returns the settings of each subject, in the same order. A subject
@@ -86,7 +99,7 @@ func (r *resolver) addLayer(layer *Layer) {
 	entries := r.matchEntries(layer, covered)
 	for _, i := range covered {
 		if r.subjects[i].OverridesOnly {
-			r.addOverrides(i, entries[i])
+			r.addOverrides(i, Level{Workload: &layer.Workload, Origin: layer.At()}.defaultsOnly(), entries[i])
 		}
 	}
 	covered = slices.DeleteFunc(covered, func(i int) bool { return r.subjects[i].OverridesOnly })
@@ -95,21 +108,26 @@ func (r *resolver) addLayer(layer *Layer) {
 	forAll := layer.Workload
 	forAll.Kind, forAll.HandoverFrom, forAll.Replicas = "", "", nil
 	for _, i := range covered {
-		r.levels[i] = append(append(r.levels[i], Level{&forAll, layer.At(), rankTop}), entries[i]...)
+		r.levels[i] = append(append(r.levels[i], Level{Workload: &forAll, Origin: layer.At(), rank: rankTop}), entries[i]...)
 	}
 	if only, ok := r.onlyCandidate(layer, covered); ok {
 		r.levels[only][len(r.levels[only])-1-len(entries[only])].Workload = &layer.Workload
 	}
 }
 
-func (r *resolver) addOverrides(i int, entries []Level) {
-	for _, entry := range entries {
-		rest := *entry.Workload
-		if rest.PodTemplate, rest.PodTemplateTpl = nil, ""; !reflect.ValueOf(rest).IsZero() {
-			r.faults = append(r.faults, entry.Origin.Fault(r.subjects[i].String()+" takes only podTemplate and podTemplateTpl", "remove the other settings; patches reach its other fields"))
+func (r *resolver) addOverrides(i int, top Level, entries []Level) {
+	subject, levels := r.subjects[i], append([]Level{top}, entries...)
+	skipped := combine(levels).Skipped()
+	for _, level := range levels {
+		rest := *level.Workload
+		if rest.PodTemplate, rest.PodTemplateTpl, rest.PodDefaults, rest.Skip = nil, "", nil, nil; !reflect.ValueOf(rest).IsZero() {
+			r.faults = append(r.faults, level.Origin.Fault(subject.String()+" takes only podTemplate, podTemplateTpl, podDefaults and skip", "remove the other settings; patches reach its other fields"))
+		}
+		// A skip that is meant for all does not undo an entry that names the kind.
+		if level.reachesInFull(subject) || !skipped {
+			r.levels[i] = append(r.levels[i], level)
 		}
 	}
-	r.levels[i] = append(r.levels[i], entries...)
 }
 
 // matchEntries returns the entries under `workloads` that pick each subject, weakest first.
@@ -122,7 +140,7 @@ func (r *resolver) matchEntries(layer *Layer, covered []int) map[int][]Level {
 		switch {
 		case entry.Match != valuesschema.Target{}:
 			matcher, faults = NewMatcher(entry.Match, origin.Below("match"))
-			matcher.SetRelease(r.namespace, r.subjects)
+			matcher.SetRelease(r.namespace, slices.DeleteFunc(slices.Clone(r.subjects), func(s *Subject) bool { return s.Hook }))
 		case matcher.Name != "" && matcher.kind != nil:
 			rank = rankKindAndName
 		case matcher.Name != "":
@@ -133,13 +151,18 @@ func (r *resolver) matchEntries(layer *Layer, covered []int) map[int][]Level {
 		if matcher.Name != "" {
 			pool = r.byName[matcher.Name]
 		}
+		level := Level{&entry.Workload, origin, matcher.kind != nil, rank}
+		defaults := level.defaultsOnly()
 		for _, i := range pool {
-			subject := r.subjects[i]
-			if len(faults) == 0 && layer.Covers(subject.Source) && matcher.Matches(subject) && (!subject.OverridesOnly || matcher.kind != nil) {
-				matched[i], found = append(matched[i], Level{&entry.Workload, origin, rank}), true
+			switch subject := r.subjects[i]; {
+			case len(faults) > 0 || !layer.Covers(subject.Source) || !matcher.Matches(subject):
+			case level.reachesInFull(subject):
+				matched[i], found = append(matched[i], level), true
+			case entry.PodDefaults != nil || entry.Skip != nil:
+				matched[i], found = append(matched[i], defaults), found || reflect.DeepEqual(level.Workload, defaults.Workload)
 			}
 		}
-		if !found {
+		if !found && !entry.Optional {
 			r.faults = append(r.faults, origin.Fault("matches no workload", r.suggestWorkload(key, covered)))
 		}
 	}
@@ -158,13 +181,18 @@ func (r *resolver) suggestWorkload(key string, covered []int) string {
 	}
 	var names, full []string
 	for _, i := range covered {
+		if r.subjects[i].Hook && (r.subjects[i].Name == key || r.subjects[i].String() == key) {
+			return "it is a hook, which takes only podDefaults and skip; a patch reaches its other fields"
+		} else if r.subjects[i].Hook {
+			continue
+		}
 		if r.subjects[i].OverridesOnly && r.subjects[i].Name == key {
 			return "write its kind too: " + r.subjects[i].String()
 		}
 		names, full = append(names, r.subjects[i].Name), append(full, r.subjects[i].String())
 	}
 	if len(names) == 0 {
-		return "the release has none, so remove it"
+		return "the release has none, so remove it, or give it optional: true"
 	}
 	if strings.Contains(key, "/") || spelling.Nearest(key, names) == key {
 		names = full

@@ -22,8 +22,10 @@ type Subject struct {
 	Source          string
 	// Primary marks a workload that the chart rendered as a Deployment or DaemonSet.
 	Primary bool
-	// OverridesOnly marks a Job or the like. It takes only pod overrides, and only from an entry that names its kind.
+	// OverridesOnly marks a Job or the like. It takes podDefaults, and other pod overrides only from an entry that names its kind.
 	OverridesOnly bool
+	// Hook marks one that takes only podDefaults.
+	Hook bool
 }
 
 func (s *Subject) String() string { return s.Kinds[len(s.Kinds)-1] + "/" + s.Name }

@@ -13,6 +13,9 @@ import (
 // AllContainers is the name that stands for every container of a list.
 const AllContainers = "*"
 
+// ContainerLists are the fields of a pod's spec that hold containers.
+var ContainerLists = []string{"initContainers", "containers"}
+
 // setKey is the merge key of a list of scalars that a patch adds to.
 const setKey = "*"
 
@@ -40,7 +43,7 @@ func (m *Merger) Merge(target, patch *yamldoc.Node, typ kubeschema.Type) (change
 // AddSidecars adds the bare names of a pod template patch's new containers, so
 // that * reaches them whichever patch comes first.
 func AddSidecars(template, patch *yamldoc.Node) {
-	for _, list := range []string{"initContainers", "containers"} {
+	for _, list := range ContainerLists {
 		for _, entry := range patch.Get("spec", list).Items() {
 			if addsContainer(entry) && len(matches(template.Get("spec", list), entry, "name")) == 0 {
 				template.Ensure("spec", list).Append(yamldoc.NewMap().With("name", entry.Get("name")))

@@ -1,0 +1,286 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/merge"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
+)
+
+// A chart can decide a field without setting it: `priority` decides priorityClassName, and a limit the
+// request. This file takes such fields out of a patch of defaults.
+
+// sparing is one patch of defaults on its way to one pod.
+type sparing struct {
+	*podFiller
+	// chart has no defaults yet, while filled has those of the more exact settings.
+	chart   *release.Workload
+	filled  *yamldoc.Node
+	leftOut finding.List
+}
+
+// spareChart edits a patch from merge.Unset, and returns a note for each field that it took out.
+func (f *podFiller) spareChart(chart *release.Workload, filled, patch *yamldoc.Node) finding.List {
+	s := sparing{podFiller: f, chart: chart, filled: filled}
+	spec := patch.Get("spec")
+	s.spareUnsupported(patch)
+	for _, requirement := range chart.Selector().Requirements() {
+		s.drop(patch.Get("metadata", "labels"), "its selector reads that label", requirement.Key)
+	}
+	s.spareRivals(spec, chart.PodSpec())
+	s.sparePlacement(spec)
+	s.spareServiceAccount(spec)
+	s.spareSecurity(spec, chart.Containers()...)
+	if slices.ContainsFunc(chart.Containers(), func(container *yamldoc.Node) bool { return container.Get("resources").Len() > 0 }) {
+		s.drop(spec, "its containers have resources", "resources")
+	}
+	s.spareResources(spec, chart.PodSpec(), filled.Get("spec"))
+	for _, list := range merge.ContainerLists {
+		for _, entry := range spec.Get(list).Items() {
+			name := entry.Get("name").Text()
+			s.spareContainer(entry, named(chart.PodSpec().Get(list), name), named(filled.Get("spec", list), name), spec)
+		}
+	}
+	return s.leftOut
+}
+
+func named(list *yamldoc.Node, name string) *yamldoc.Node {
+	if i := slices.IndexFunc(list.Items(), func(item *yamldoc.Node) bool { return item.Get("name").Text() == name }); i >= 0 {
+		return list.Items()[i]
+	}
+	return nil
+}
+
+// drop takes keys out of a map of the patch, if there is a reason.
+func (s *sparing) drop(from *yamldoc.Node, reason string, keys ...string) {
+	for _, key := range keys {
+		if reason != "" && from.Delete(key) {
+			s.note(key, reason)
+		}
+	}
+}
+
+func (s *sparing) note(what, reason string) {
+	if note := finding.PodDefaultLeftOut.New(s.chart.String(), "", s.chart.Name(), what, reason); !slices.Contains(s.leftOut, note) {
+		s.leftOut.Add(note)
+	}
+}
+
+// spareUnsupported leaves a custom resource what it has a field for. What the operator gives its own containers cannot be seen.
+func (s *sparing) spareUnsupported(patch *yamldoc.Node) {
+	if s.chart.AppliedByHelm() {
+		return
+	}
+	for _, list := range merge.ContainerLists {
+		if patch.Get("spec", list).DeleteFunc(func(entry *yamldoc.Node) bool {
+			return s.chart.IsPartial(named(s.chart.PodSpec().Get(list), entry.Get("name").Text()))
+		}) {
+			s.note("container fields", "its operator defines the containers")
+		}
+	}
+	for _, section := range patch.Fields() {
+		for _, field := range slices.Clone(section.Fields()) {
+			if len(s.chart.UnsupportedFields(yamldoc.NewMap().With(section.Key(), yamldoc.NewMap().With(field.Key(), field)))) > 0 {
+				s.drop(section, "it has no field for that", field.Key())
+			}
+		}
+	}
+}
+
+// rivals are the fields of a pod's spec that Kubernetes accepts only if those on each side agree.
+var rivals = [][2][]string{
+	{{"priorityClassName"}, {"priority", "preemptionPolicy"}},
+	{{"serviceAccountName"}, {"serviceAccount"}},
+	{{"runtimeClassName"}, {"overhead"}},
+	{{"shareProcessNamespace"}, {"hostPID"}},
+	{{"hostUsers"}, {"hostNetwork", "hostPID", "hostIPC"}},
+}
+
+func (s *sparing) spareRivals(spec, own *yamldoc.Node) {
+	for _, sides := range rivals {
+		for i, side := range sides {
+			for _, key := range side {
+				// These are off by default, but for hostUsers.
+				if value := own.Get(key).Text(); value != "" && (value != "false" || key == "hostUsers") {
+					s.drop(spec, "it sets "+key, sides[1-i]...)
+				}
+			}
+		}
+	}
+}
+
+func (s *sparing) sparePlacement(spec *yamldoc.Node) {
+	var reason string
+	switch w := s.chart; {
+	case wantedKind(w).PerNode:
+		s.drop(spec, "it is a DaemonSet", "nodeSelector", "affinity", spreadKey)
+	case w.SelectsNodes() || runsOnWindows(w):
+		reason = "it chooses its own nodes"
+	case w.Device() != "":
+		reason = "it needs the nodes that have " + w.Device()
+	case len(w.RequiredAffinity()) > 0:
+		reason = "required affinity decides where its pods go"
+	}
+	s.drop(spec, reason, "nodeSelector")
+	s.drop(spec.Get("affinity"), reason, "nodeAffinity")
+
+	// What is left of the chart's own choice is about systems, architectures, and nodes to avoid or prefer.
+	own, added := nodeLabelsRead(s.chart.PodSpec()), spec.Get("affinity", "nodeAffinity")
+	for _, label := range slices.Clone(spec.Get("nodeSelector").Fields()) {
+		if own[stableLabel(label.Key())] {
+			s.drop(spec.Get("nodeSelector"), "it chooses nodes by that label", label.Key())
+		}
+	}
+	for node := range added.Walk() {
+		if node.Key() == "key" && own[stableLabel(node.Text())] {
+			s.drop(spec.Get("affinity"), "it chooses nodes by "+node.Text(), "nodeAffinity")
+		}
+	}
+}
+
+func stableLabel(key string) string { return strings.TrimPrefix(key, "beta.") }
+
+func nodeLabelsRead(spec *yamldoc.Node) map[string]bool {
+	keys := map[string]bool{}
+	for _, label := range spec.Get("nodeSelector").Fields() {
+		keys[stableLabel(label.Key())] = true
+	}
+	for node := range spec.Get("affinity", "nodeAffinity").Walk() {
+		if node.Key() == "key" {
+			keys[stableLabel(node.Text())] = true
+		}
+	}
+	return keys
+}
+
+func runsOnWindows(w *release.Workload) bool {
+	return cmp.Or(w.PodSpec().Get("os", "name").Text(), w.PodSpec().Get("nodeSelector", "kubernetes.io/os").Text()) == "windows"
+}
+
+// spareServiceAccount keeps what a pod inherits from its account for as long as it says nothing itself.
+func (s *sparing) spareServiceAccount(spec *yamldoc.Node) {
+	const pullSecrets, automount = "imagePullSecrets", "automountServiceAccountToken"
+	if spec.Get(pullSecrets) == nil && spec.Get(automount) == nil {
+		return
+	}
+	own := s.filled.Get("spec")
+	account := s.find("ServiceAccount", cmp.Or(own.Get("serviceAccountName").Text(), own.Get("serviceAccount").Text(), "default"), s.chart)
+	if account == nil {
+		return
+	}
+	if account.Node.Get(automount).Exists() {
+		s.drop(spec, "its ServiceAccount sets that", automount)
+	}
+	if inherited := account.Node.Get(pullSecrets); spec.Get(pullSecrets) != nil && own.Get(pullSecrets).Len() == 0 {
+		added := filter(spec.Get(pullSecrets).Items(), func(secret *yamldoc.Node) bool { return named(inherited, secret.Get("name").Text()) == nil })
+		spec.Set(pullSecrets, yamldoc.From(slices.Concat(inherited.Items(), added)))
+	}
+}
+
+// spareSecurity edits the securityContext that the patch gives a pod or a container, and so those containers.
+func (s *sparing) spareSecurity(patch *yamldoc.Node, containers ...*yamldoc.Node) {
+	added := patch.Get("securityContext")
+	if added == nil {
+		return
+	}
+	if runsOnWindows(s.chart) {
+		s.drop(patch, "it runs on Windows", "securityContext")
+	}
+	for _, annotation := range s.chart.Template().Get("metadata", "annotations").Fields() {
+		for field, prefix := range map[string]string{"appArmorProfile": "apparmor.security.", "seccompProfile": "seccomp.security."} {
+			if strings.Contains(annotation.Key(), prefix) {
+				s.drop(added, "an annotation chooses the profile", field)
+			}
+		}
+	}
+	for _, holder := range append([]*yamldoc.Node{s.chart.PodSpec()}, containers...) {
+		own := holder.Get("securityContext")
+		switch {
+		case own.Get("privileged").IsTrue() || slices.ContainsFunc(own.Get("capabilities", "add").Strings(), isAdminCapability):
+			s.drop(patch, "it has a privileged container", "securityContext")
+		case own.Get("runAsUser").Text() == "0" || own.Get("runAsNonRoot").Text() == "false":
+			s.drop(added, "it runs as root", "runAsNonRoot", "runAsUser", "runAsGroup")
+		case own.Get("runAsNonRoot").IsTrue() && added.Get("runAsUser").Text() == "0":
+			s.drop(added, "it must not run as root", "runAsUser")
+		}
+		if own.Get("allowPrivilegeEscalation").Text() == "false" {
+			s.drop(added, "it forbids privilege escalation", "privileged")
+		}
+	}
+}
+
+func isAdminCapability(name string) bool { return strings.TrimPrefix(name, "CAP_") == "SYS_ADMIN" }
+
+// spareResources edits the resources that the patch gives a pod or a container.
+func (s *sparing) spareResources(patch, own, filled *yamldoc.Node) {
+	requests, limits := patch.Get("resources", "requests"), patch.Get("resources", "limits")
+	requests.DeleteFunc(func(request *yamldoc.Node) bool {
+		// Kubernetes takes the chart's limit for its request.
+		return own.Get("resources", "limits", request.Key()).Exists() || exceeds(request, filled.Get("resources", "limits", request.Key()))
+	})
+	for _, limit := range slices.Clone(limits.Fields()) {
+		if exceeds(cmp.Or(filled.Get("resources", "requests", limit.Key()), requests.Get(limit.Key())), limit) {
+			s.drop(limits, "it requests more than that limit", limit.Key())
+		}
+	}
+}
+
+func exceeds(request, limit *yamldoc.Node) bool {
+	asked, badRequest := resource.ParseQuantity(request.Text())
+	most, badLimit := resource.ParseQuantity(limit.Text())
+	return badRequest == nil && badLimit == nil && asked.Cmp(most) > 0
+}
+
+func (s *sparing) spareContainer(entry, own, filled, spec *yamldoc.Node) {
+	pod := s.chart.PodSpec()
+	// A container's field would win over the pod's.
+	entry.Get("securityContext").DeleteFunc(func(field *yamldoc.Node) bool { return pod.Get("securityContext", field.Key()).Exists() })
+	s.spareSecurity(entry, own)
+	if pod.Get("resources").Len() > 0 {
+		s.drop(entry, "the pod as a whole has resources", "resources")
+	}
+	s.spareResources(entry, own, filled)
+	for _, key := range []string{"livenessProbe", "readinessProbe", "startupProbe"} {
+		if !slices.ContainsFunc(merge.ProbeHandlers, func(handler string) bool { return cmp.Or(entry.Get(key, handler), filled.Get(key, handler)).Exists() }) {
+			entry.Delete(key) // Timings alone are no probe.
+		}
+	}
+	entry.Get("env").DeleteFunc(func(variable *yamldoc.Node) bool { return s.mayImport(own, variable.Get("name").Text()) })
+	entry.Get("volumeMounts").DeleteFunc(func(mount *yamldoc.Node) bool { return !s.addsVolume(mount.Get("name").Text(), spec) })
+}
+
+// addsVolume reports whether a volume comes from the defaults. The chart's own of that name may hold anything.
+func (s *sparing) addsVolume(name string, spec *yamldoc.Node) bool {
+	isClaim := func(claim *yamldoc.Node) bool { return claim.Get("metadata", "name").Text() == name }
+	switch {
+	case named(s.chart.PodSpec().Get("volumes"), name) != nil || slices.ContainsFunc(s.chart.Spec().Get("volumeClaimTemplates").Items(), isClaim):
+		s.note("mount of "+name, "it has its own volume of that name")
+	case cmp.Or(named(spec.Get("volumes"), name), named(s.filled.Get("spec", "volumes"), name)) == nil:
+		s.note("mount of "+name, "the same podDefaults give it no such volume")
+	default:
+		return true
+	}
+	return false
+}
+
+// mayImport reports whether a container's envFrom may give a variable, which env would win over.
+func (s *sparing) mayImport(container *yamldoc.Node, variable string) bool {
+	return slices.ContainsFunc(container.Get("envFrom").Items(), func(from *yamldoc.Node) bool {
+		key, fits := strings.CutPrefix(variable, from.Get("prefix").Text())
+		kind, name := "ConfigMap", from.Get("configMapRef", "name").Text()
+		if name == "" {
+			kind, name = "Secret", from.Get("secretRef", "name").Text()
+		}
+		source := s.find(kind, name, s.chart)
+		if fits && source == nil {
+			s.note(variable, kind+"/"+name+", which is not in the release, may set it")
+		}
+		return fits && (source == nil || cmp.Or(source.Node.Get("data", key), source.Node.Get("stringData", key)) != nil)
+	})
+}
