@@ -16,7 +16,17 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"helm-reshape": main})
+	testscript.Main(m, map[string]func(){"helm-reshape": main, "helm-reshape-reading": mainReading})
+}
+
+// mainReading is main with its first argument as stdin. A shell would do, but on Windows it rewrites arguments.
+func mainReading() {
+	var err error
+	if os.Stdin, err = os.Open(os.Args[1]); err != nil {
+		panic(err)
+	}
+	os.Args = os.Args[1:]
+	main()
 }
 
 // TestScenarios runs each folder of testdata. Its README lists the commands.
@@ -39,7 +49,7 @@ func TestScenarios(t *testing.T) {
 
 // execFilter runs the real command on a file, and returns its exit status.
 func execFilter(ts *testscript.TestScript, args []string) int {
-	err := ts.Exec("sh", append([]string{"-c", `input=$1; shift; exec helm-reshape "$@" <"$input"`, "sh"}, args...)...)
+	err := ts.Exec("helm-reshape-reading", args...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode()
 	}

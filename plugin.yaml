@@ -1,7 +1,7 @@
 # The one manifest format that Helm 3 and Helm 4 both read. `hooks`, because Helm
 # before 3.18 loads no plugin at all once it meets `platformHooks`.
 name: reshape
-version: 0.1.0
+version: 0.2.0
 usage: run any chart as the workload you need
 description: Run any chart as the workload you need, without forking it.
 command: $HELM_PLUGIN_DIR/bin/helm-reshape-plugin

@@ -3,13 +3,16 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
+	"github.com/helm-reshape/helm-reshape/internal/cli"
 )
 
 func newCheckout(t *testing.T) string {
@@ -95,25 +98,40 @@ func TestPluginInstallsAndUpdatesFromGit(t *testing.T) {
 
 func TestPluginInstallsFromAnArchiveWithoutGo(t *testing.T) {
 	t.Parallel()
-	dist := t.TempDir()
-	release := exec.Command("go", "run", "./cmd/release", "-trial", "-o", dist, "-platforms", runtime.GOOS+"/"+runtime.GOARCH)
-	release.Dir = harness.Root()
-	if output, err := release.CombinedOutput(); err != nil {
+	checkout := newCheckout(t)
+	if output, err := exec.Command(filepath.Join(checkout, "release", "build"), "trial").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	shell := harness.NewCommand(t, "/bin/sh")
-	expectText(t, shell.Must("-ec", `cd "$0"; sha256sum -c checksums.txt; tar -xzf *.tgz`, dist), ".tgz: OK")
-	archives, _ := filepath.Glob(filepath.Join(dist, "*.tgz"))
+	dist, subchart := filepath.Join(checkout, "dist"), "reshape-"+cli.Version+".tgz"
+	archive := fmt.Sprintf("reshape-%s-%s-%s.tgz", cli.Version, runtime.GOOS, runtime.GOARCH)
+	expectText(t, harness.NewCommand(t, "/bin/sh").Must("-ec", `cd "$0"; sha256sum -c checksums.txt; tar -xzvf "$1"`, dist, archive),
+		archive+": OK", subchart+": OK", "reshape/README.md", "reshape/docs/plugin.md")
 
 	for version, source := range map[harness.HelmVersion][]string{
 		harness.Helm3: {filepath.Join(dist, "reshape")},
-		harness.Helm4: {archives[0], "--verify=false"},
+		harness.Helm4: {filepath.Join(dist, archive), "--verify=false"},
 	} {
 		t.Run(string(version), func(t *testing.T) {
 			helm := withoutGo(t, harness.NewHelm(t, version))
 			helm.With(source...).Must("plugin", "install")
+			expectUsableSubchart(t, helm, filepath.Join(strings.TrimSpace(helm.Must("reshape", "path")), "..", "..", "chart"), subchart)
 			expectWorkingPlugin(t, helm)
 		})
+	}
+}
+
+// expectUsableSubchart tries an installed archive's subchart as a dependency, and its package as a file in charts/.
+func expectUsableSubchart(t *testing.T, helm harness.Helm, folder, packaged string) {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(folder, packaged))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const chart = "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: reshape, version: %s, repository: %q}]}"
+	dependent := webChart(t, "Chart.yaml", fmt.Sprintf(chart, cli.Version, "file://"+filepath.Join(folder, "reshape")))
+	helm.Must("dependency", "build", dependent)
+	for _, chart := range []string{dependent, webChart(t, "charts/"+packaged, string(content))} {
+		expectText(t, helm.Must("template", "web", chart, "--set", "reshape.kind=DaemonSet", "--post-renderer", postRendererName(helm)), "\nkind: DaemonSet")
 	}
 }
 

@@ -20,8 +20,8 @@ import (
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
 
-// Version is set when a release is built.
-var Version = "0.1.0"
+// Version is plugin.yaml's. release/set-version sets both.
+var Version = "0.2.0"
 
 // Streams are a command's standard streams.
 type Streams struct {
