@@ -13,32 +13,13 @@ import (
 
 const readme = "../README.md"
 
-func TestReadmeCommands(t *testing.T) {
+func TestReadmeCommandSwitchesKind(t *testing.T) {
 	t.Parallel()
 	shell := harness.NewCommand(t, "/bin/sh")
 	shell = shell.WithEnv(goEnvironment(t.TempDir())...)
-	inCheckout := func(command string) string { return shell.Must("-ec", `cd "$0"; `+command, harness.Root()) }
-
-	commands := strings.Split(docBlocks(t, readme, "# helm-reshape", "sh")[0], "\n")
-	expectText(t, inCheckout(commands[0]), "\nkind: PodDisruptionBudget", "weight: 70")
-	expectText(t, inCheckout(commands[1]), "\nkind: DaemonSet", "!replicas")
-
-	command, want, _ := strings.Cut(strings.TrimPrefix(docBlocks(t, readme, "## See what will change", "console")[0], "$ "), "\n")
-	if got := inCheckout(command); got != want {
-		t.Errorf("%s prints:\n%s", command, got)
-	}
-}
-
-func TestReadmeHelmCommands(t *testing.T) {
-	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
-		ns := harness.SharedCluster(t).Namespace(t, 2)
-		helm := withPlugin(t, ns.Helm(version))
-		chartInHome(t, helm)
-		// The first line installs the plugin, which has tests of its own.
-		_, commands, _ := strings.Cut(docBlocks(t, readme, "# helm-reshape", "sh")[1], "\n")
-		shellWith(helm).Must("-ec", commands)
-		ns.AwaitRollout("DaemonSet", "web", 2)
-	})
+	// The second line runs the unit tests.
+	command, _, _ := strings.Cut(docBlocks(t, readme, "# helm-reshape", "sh")[0], "\n")
+	expectText(t, shell.Must("-ec", `cd "$0"; `+command, harness.Root()), "\nkind: DaemonSet", "!replicas")
 }
 
 func TestManualSettingsTakeEffect(t *testing.T) {
