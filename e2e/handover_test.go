@@ -195,3 +195,15 @@ func TestHandoverFromRendersBothWorkloadsForPlainHelm(t *testing.T) {
 		}
 	})
 }
+
+// On a shared cluster, other tests' nodes make the scheduler look at pending pods again.
+func TestHandoverFromRequiredAntiAffinityOnAQuietCluster(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewCluster(t).Namespace(t, 3)
+	s := &switching{Namespace: ns, t: t, helm: withPlugin(t, ns.Helm(harness.Helm4)), chart: switchingChart, base: []string{"antiAffinity=true"}}
+	s.helm.Must(s.upgrade("--install")...)
+	s.traffic = s.WatchTraffic("web", 3)
+	s.awaitAvailable(3)
+	s.helm.Must(s.upgrade("reshape.kind=DaemonSet", "--timeout=2m")...)
+	s.expect("DaemonSet", 3, 2)
+}

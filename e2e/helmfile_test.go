@@ -78,7 +78,7 @@ func TestHelmfileAdoptsAPatchedChartWithNoRestart(t *testing.T) {
 		const helmfile = `releases:
   - name: web
     chart: ./chart
-    strategicMergePatches: [{apiVersion: v1, kind: Service, metadata: {name: web, labels: {patched: "yes"}}}]
+    strategicMergePatches: [{apiVersion: v1, kind: Service, metadata: {name: web, labels: {patched: "yes"}}, spec: {ports: [{port: 80, name: http}]}}]
 `
 		const sync = `helmfile --namespace "$HELM_NAMESPACE" --helm-binary "$(helm reshape path --helm)" sync`
 		harness.WriteFiles(t, shell.Home, map[string]string{"helmfile.yaml": helmfile})
@@ -88,10 +88,12 @@ func TestHelmfileAdoptsAPatchedChartWithNoRestart(t *testing.T) {
 		shell.Must("-ec", sync)
 		expectText(t, s.Kubectl().Must("get", "deployment", "web", "-o=jsonpath=[{.spec.template}]"), "containers", "!podAntiAffinity")
 
-		harness.WriteFiles(t, shell.Home, map[string]string{"helmfile.yaml": helmfile + "    values: [reshape: {kind: DaemonSet}]\n"})
+		harness.WriteFiles(t, shell.Home, map[string]string{"helmfile.yaml": helmfile + `    values:
+      - reshape: {kind: DaemonSet, patches: [{target: {kind: Service}, patch: '[{op: add, path: /spec/ports/0, value: {name: extra, port: 81}}]'}]}
+`})
 		shell.Must("-ec", sync)
 		s.expect("DaemonSet", 3, 3)
-		expectText(t, s.Kubectl().Must("get", "service", "-l=patched", "-o=name"), "service/web")
+		expectText(t, s.Kubectl().Must("get", "service", "-l=patched", "-o=jsonpath=[{..port}]"), "[81 80]")
 	})
 }
 

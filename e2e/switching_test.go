@@ -22,6 +22,8 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
+var switchingChart = filepath.Join(harness.Root(), "e2e", "testdata", "switching")
+
 // switching is a release of testdata/switching, with its Service watched throughout.
 type switching struct {
 	*harness.Namespace
@@ -45,7 +47,7 @@ func installSwitching(t testing.TB, version harness.HelmVersion, nodes, pods int
 func newSwitching(t testing.TB, version harness.HelmVersion, nodes int, settings ...string) *switching {
 	t.Helper()
 	ns := harness.SharedCluster(t).Namespace(t, nodes)
-	return &switching{Namespace: ns, t: t, helm: withPlugin(t, ns.Helm(version)), chart: filepath.Join(harness.Root(), "e2e", "testdata", "switching"), base: settings}
+	return &switching{Namespace: ns, t: t, helm: withPlugin(t, ns.Helm(version)), chart: switchingChart, base: settings}
 }
 
 // awaitAvailable waits until the controllers of Deployments and DaemonSets count at least that many pods.

@@ -17,8 +17,8 @@ func standInForHelm(standIn *helmcli.StandIn, words []string) error {
 	if !slices.Contains(reshapedCommands, command) {
 		return standIn.PassOn(words)
 	}
-	// helmfile turns a chart that it patches into a new chart, which comes here in its turn. Reshaped now,
-	// with no cluster, that chart would hold defaults that restart a running release.
+	// helmfile turns a chart that it patches into a new chart, which comes here in its turn.
+	// Reshaped now, it would get the settings twice.
 	if args, _ := helmcli.ParseArgs(command, rest); args.Bool("help") || strings.HasSuffix(args.Value("output-dir"), "helmx.1.rendered") {
 		return standIn.PassOn(words)
 	}

@@ -69,7 +69,7 @@ func (v view) available() int { return min(v.new.available(), len(v.serving)) }
 
 func (p *pacer) next(v view, now time.Time) step {
 	if !v.new.observed() || v.old.Generation < p.generation {
-		return step{waitsFor: "the controller"}
+		return step{waitsFor: "Kubernetes to take up the change"}
 	}
 	scheduled, vacancies := count(v.newPods, isScheduled), p.vacancies(v, now)
 	if v.new.kind().PerNode && v.new.size() == 0 && p.mark.Serving > 0 {

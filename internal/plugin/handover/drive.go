@@ -31,11 +31,14 @@ type driver struct {
 	polled  time.Time
 	// released holds the held objects that have their final form.
 	released map[*release.Object]bool
+	// oldPods is their number when requeue last looked, and requeueAt when it acts, or zero.
+	oldPods   int
+	requeueAt time.Time
 }
 
 // newDriver watches a plan's workloads until ctx ends, and changes nothing.
 func (r *Release) newDriver(ctx context.Context, pl *plan, o options) (*driver, error) {
-	d := &driver{Release: r, plan: pl, deadline: o.deadline, changed: make(chan struct{}, 1), polled: time.Now(), released: map[*release.Object]bool{}}
+	d := &driver{Release: r, plan: pl, deadline: o.deadline, changed: make(chan struct{}, 1), polled: time.Now(), released: map[*release.Object]bool{}, oldPods: -1}
 	admits := r.watchNodes(ctx)
 	for _, p := range pl.pairs {
 		w, err := r.watch(ctx, p, d.changed)
@@ -207,6 +210,7 @@ func (d *driver) advance(ctx context.Context, views []view, last bool) (bool, er
 		}
 	}
 	d.progress.show(status)
+	d.requeue(ctx, views, time.Now())
 
 	// One pair's spare old pods may hold the room that another pair needs.
 	if slices.ContainsFunc(steps, func(s step) bool { return s.blocked }) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/overlap"
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
 // plan is one handover: Helm applies overlap as a new revision, and the plugin takes it from there to final.
@@ -110,7 +111,8 @@ func (p *plan) steps() []string {
 		steps = append(steps, fmt.Sprintf("hold back the final form of %s", held.final))
 	}
 	for _, pair := range p.pairs {
-		steps = append(steps, fmt.Sprintf("retire pods of %s that keep new ones from being scheduled, up to %d at a time", pair.Old, pair.maxUnavailable(pair.mark.Serving)))
+		atOnce := spelling.Count(pair.maxUnavailable(pair.mark.Serving), "pod")
+		steps = append(steps, fmt.Sprintf("retire pods of %s that keep new ones from being scheduled, with at most %s unavailable", pair.Old, atOnce))
 		wait := fmt.Sprintf("wait until the pods of %s are available", pair.New)
 		for _, service := range pair.Services {
 			wait += fmt.Sprintf(", and ready endpoints of Service/%s", service)
