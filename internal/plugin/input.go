@@ -17,6 +17,7 @@ func (r *rendering) input(manifests []byte, hasHooks bool) (input rules.Input, e
 	}
 	input = rules.Input{Manifests: [][]byte{manifests}, Values: r.values, HooksKnown: hasHooks, Cluster: &release.Cluster{Namespace: r.namespace}}
 	input.Cluster.Version, _ = release.ParseVersion(r.args.Value("kube-version")) // Helm has checked it.
+	input.HooksUnreachable = r.helm.Major == 3
 	usesCluster := r.helm.UsesCluster(r.args)
 	if hasHooks && !usesCluster {
 		return input, nil
@@ -27,8 +28,11 @@ func (r *rendering) input(manifests []byte, hasHooks bool) (input rules.Input, e
 		if input.Cluster, err = r.readCluster(first); err != nil {
 			return input, err
 		}
+		if err := r.readForPolicy(&input, first); err != nil {
+			return input, err
+		}
 	}
-	if !hasHooks && (first.Findings.Has(finding.PDBAdded) || first.Findings.Has(finding.TermNarrowed)) {
+	if !hasHooks && (first.Settings.HasPodDefaults() || first.Findings.Has(finding.PDBAdded) || first.Findings.Has(finding.TermNarrowed)) {
 		if input.HiddenHooks = r.hiddenHooks; input.HiddenHooks == nil {
 			input.HiddenHooks = r.renderHooks()
 		}
