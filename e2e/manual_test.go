@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +23,30 @@ func TestReadmeCommandSwitchesKind(t *testing.T) {
 	// The second line runs the unit tests.
 	command, _, _ := strings.Cut(docBlocks(t, readme, "# helm-reshape", "sh")[0], "\n")
 	expectText(t, shell.Must("-ec", `cd "$0"; `+command, harness.Root()), "\nkind: DaemonSet", "!replicas")
+}
+
+func TestManualLinksResolve(t *testing.T) {
+	t.Parallel()
+	link, heading := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`), regexp.MustCompile(`(?m)^#+ (.*)$`)
+	punctuation := regexp.MustCompile(`[^\w -]`) // GitHub leaves it out of an anchor.
+	top, _ := filepath.Glob(filepath.Join(harness.Root(), "*.md"))
+	docs, _ := filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))
+	for _, page := range slices.Concat(top, docs) {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range link.FindAllStringSubmatch(string(text), -1) {
+			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page))), match[2]
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if linked, _ := os.ReadFile(target); anchor != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(string(linked), -1), func(title []string) bool {
+				return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-") == anchor
+			}) {
+				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
+			}
+		}
+	}
 }
 
 func TestManualSettingsTakeEffect(t *testing.T) {
