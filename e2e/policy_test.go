@@ -90,7 +90,8 @@ func TestCorpusLosesNothingToAPolicy(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, policy := range map[string]string{"example": string(example), "strict": strictPolicy} {
+	manual := docBlocks(t, "policy.md", "# One policy for many charts", "yaml")[0]
+	for name, policy := range map[string]string{"example": string(example), "manual": manual, "strict": strictPolicy} {
 		values, err := settings.ParseValues([]byte(policy))
 		if err != nil {
 			t.Fatal(err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
@@ -18,10 +19,13 @@ func (r *rendering) readForPolicy(input *rules.Input, first rules.Result) error 
 	if err != nil {
 		return err
 	}
+	raised := map[string]bool{}
+	for _, f := range first.Findings {
+		raised[f.Object] = raised[f.Object] || f.ID == finding.ReplicasRaised.ID
+	}
 	input.JobsKnown = true
 	for _, w := range first.Release.Workloads {
-		mayBeRaised := w.Managed() && w.Settings.MinReplicas != nil && w.Kind.Replicated() && w.AppliedByHelm()
-		if !w.HasImmutablePod() && !mayBeRaised || w.Name() == "" {
+		if !w.HasImmutablePod() && !raised[w.String()] || !w.AppliedByHelm() || w.Name() == "" {
 			continue
 		}
 		live, err := reader.ClusterResource(w.Object).Namespace(input.Cluster.NamespaceOf(w.Object)).Get(r.ctx, w.Name(), metav1.GetOptions{})

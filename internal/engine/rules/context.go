@@ -23,6 +23,8 @@ type ruleContext struct {
 	formerServices map[string]*release.Workload
 	// surged holds the new DaemonSets whose chart let a new pod start beside an old one.
 	surged map[*release.Workload]bool
+	// raised holds those that minReplicas has given more pods.
+	raised map[*release.Workload]bool
 	// unchanged has the stored pod template of each workload that only defaults would restart,
 	// and firstDefault the index of the first finding that is a default's.
 	unchanged    map[*release.Workload]*yamldoc.Node

@@ -11,6 +11,7 @@ import (
 
 // raiseReplicas applies minReplicas. It comes before the defaults, which a second pod earns.
 func raiseReplicas(c *ruleContext) {
+	c.raised = map[*release.Workload]bool{}
 	for _, w := range c.managed {
 		if w.Settings.MinReplicas == nil || w.Settings.Replicas != nil || w.Kind.PerNode {
 			continue
@@ -26,6 +27,7 @@ func raiseReplicas(c *ruleContext) {
 			c.report(finding.ReplicasLeft, w, "", secondPodRisk(c, w, scale))
 		default:
 			raise(c, w, scale, least)
+			c.raised[w] = true
 		}
 	}
 }

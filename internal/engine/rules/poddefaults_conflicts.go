@@ -67,7 +67,11 @@ func (s *sparing) drop(from *yamldoc.Node, reason string, keys ...string) {
 }
 
 func (s *sparing) note(what, reason string) {
-	if note := finding.PodDefaultLeftOut.New(s.chart.String(), "", s.chart.Name(), what, reason); !slices.Contains(s.leftOut, note) {
+	note := finding.PodDefaultLeftOut.New(s.chart.String(), "", s.chart.Name(), what, reason)
+	if s.chart.Hook != "" || !s.chart.Kind.Reshapable() || !s.chart.AppliedByHelm() { // podTemplate may not reach it.
+		note.Remedy = "set it with one of reshape.patches"
+	}
+	if !slices.Contains(s.leftOut, note) {
 		s.leftOut.Add(note)
 	}
 }

@@ -133,6 +133,8 @@ func (r *resolver) addOverrides(i int, top Level, entries []Level) {
 // matchEntries returns the entries under `workloads` that pick each subject, weakest first.
 func (r *resolver) matchEntries(layer *Layer, covered []int) map[int][]Level {
 	matched := map[int][]Level{}
+	// Helm 3 hides the hooks, so they must not sway what else matches.
+	regular := slices.DeleteFunc(slices.Clone(r.subjects), func(s *Subject) bool { return s.Hook })
 	for _, key := range sortedKeys(layer.Workloads) {
 		entry, origin := layer.Workloads[key], layer.At(workloadsKey, key)
 		matcher, faults := keyMatcher(key, origin)
@@ -140,7 +142,7 @@ func (r *resolver) matchEntries(layer *Layer, covered []int) map[int][]Level {
 		switch {
 		case entry.Match != valuesschema.Target{}:
 			matcher, faults = NewMatcher(entry.Match, origin.Below("match"))
-			matcher.SetRelease(r.namespace, slices.DeleteFunc(slices.Clone(r.subjects), func(s *Subject) bool { return s.Hook }))
+			matcher.SetRelease(r.namespace, regular)
 		case matcher.Name != "" && matcher.kind != nil:
 			rank = rankKindAndName
 		case matcher.Name != "":
