@@ -1,7 +1,205 @@
 package plugin
 
-import "github.com/spf13/cobra"
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/yaml"
+
+	"github.com/helm-reshape/helm-reshape/internal/cli"
+	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/flux"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
+	"github.com/helm-reshape/helm-reshape/internal/spelling"
+)
+
+// fluxCommand is one use of `helm reshape flux`.
+type fluxCommand struct {
+	path, chart, name        string
+	valuesFiles              []string
+	write, check, noHandover bool
+	release                  *flux.HelmRelease
+}
+
+// fluxHelmFlags are those of `helm template` that say what a HelmRelease does not.
+var fluxHelmFlags = []string{
+	"namespace", "kube-version", "api-versions", "repo", "version", "devel", "verify", "keyring", "username", "password",
+	"pass-credentials", "ca-file", "cert-file", "key-file", "insecure-skip-tls-verify", "plain-http",
+}
 
 func newFluxCommand() *cobra.Command {
-	return &cobra.Command{Use: "flux", Hidden: true}
+	var f fluxCommand
+	flags := pflag.NewFlagSet("flux", pflag.ContinueOnError)
+	flags.StringVar(&f.chart, "chart", "", "the HelmRelease's `chart`: a folder, an archive, REPO/NAME or a URL")
+	flags.StringArrayVarP(&f.valuesFiles, "values", "f", nil, "a `file` that stands for the next entry of spec.valuesFrom, or that holds its ConfigMap or Secret")
+	flags.StringVar(&f.name, "name", "", "the HelmRelease's `name`, if FILE has several")
+	flags.BoolVar(&f.write, "write", false, "update FILE, and print nothing")
+	flags.BoolVar(&f.check, "check", false, "exit with status 1 if the export in FILE is out of date")
+	flags.BoolVar(&f.noHandover, "no-handover", false, "let a workload change its kind in one commit, with downtime")
+	cmd := reviewing("template", "Print a HelmRelease with the kustomize patches that apply its reshape values.\nFlux runs no other post-renderer.", flags, &cobra.Command{
+		Use:     "flux FILE --chart CHART",
+		Short:   "Write a release's edits into a Flux HelmRelease",
+		Example: "  helm reshape flux web.yaml --chart ./chart --write",
+	}, f.run)
+	cmd.ValidArgsFunction = nil // FILE is any file.
+	cmd.SetUsageTemplate(strings.Replace(cmd.UsageTemplate(), "the flags that `helm template --help` lists", "Helm's --namespace, --kube-version and --api-versions, and its flags for fetching a chart", 1))
+	return cmd
+}
+
+func (f *fluxCommand) run(ctx context.Context, in *invocation) error {
+	if err := in.expectArguments(1, 1, "FILE --chart CHART"); err != nil {
+		return err
+	}
+	switch others := in.args.Without(fluxHelmFlags...).Flags; {
+	case f.chart == "":
+		return errors.New("--chart is missing: name the chart that the HelmRelease installs")
+	case f.write && f.check:
+		return errors.New("give either --write or --check")
+	case len(others) > 0:
+		return fmt.Errorf("--%s is not a flag of this command: Flux renders the chart only as the HelmRelease says", others[0].Name)
+	}
+	f.path = in.args.Positional[0]
+	file, err := os.ReadFile(f.path)
+	if err != nil {
+		return err
+	}
+	if f.release, err = flux.Parse(file, f.name); err != nil {
+		return fmt.Errorf("%s: %w", f.path, err)
+	}
+	export, err := f.export(ctx, in)
+	if err != nil {
+		return err
+	}
+	if export.Changed && f.check {
+		fmt.Fprintf(in.stderr, "%s: the export of HelmRelease %s is out of date; run this command with --write in place of --check\n", f.path, f.release.Metadata.Name)
+		return cli.ErrReported
+	}
+	if export.Changed {
+		if err := f.guideRollout(ctx, in, export); err != nil {
+			return err
+		}
+	}
+	if f.write && export.Changed {
+		return replaceFile(f.path, export.File)
+	}
+	if !f.write && !f.check {
+		_, err = in.stdout.Write(export.File)
+	}
+	return err
+}
+
+// export renders the chart with the name, the namespace and the values that Flux will give it.
+func (f *fluxCommand) export(ctx context.Context, in *invocation) (export *flux.Export, err error) {
+	files := make([]flux.File, len(f.valuesFiles))
+	for i, name := range f.valuesFiles {
+		files[i].Name = name
+		if files[i].Content, err = os.ReadFile(name); err != nil {
+			return nil, err
+		}
+	}
+	values, err := f.release.Values(files)
+	if err != nil {
+		return nil, err
+	}
+	in.namespace = cmp.Or(f.release.Namespace(), in.namespace)
+	in.args.Positional = []string{f.release.ReleaseName(), f.chart}
+	in.args = in.args.With("namespace", in.namespace).With("version", cmp.Or(in.args.Value("version"), f.release.Spec.Chart.Spec.Version))
+	in.args, in.stdin = in.args.With("values", "-"), bytes.NewReader(values)
+	if f.release.SkipsSchema() {
+		in.args = in.args.With("skip-schema-validation", "true")
+	}
+	err = withChart(func(ctx context.Context, r *rendering) error {
+		if !f.release.SkipsSchema() && r.values.Tree[settings.Key] == nil && hasSettings(values) {
+			return errors.New("the chart's values.schema.json rejects the key reshape, so Flux would too; move it to global.reshape")
+		}
+		var renderings [2]bytes.Buffer
+		for i := range renderings {
+			if err := r.helm.Run(ctx, helmcli.Call{Args: r.args, Stdout: &renderings[i], Stderr: r.stderr}); err != nil {
+				return fmt.Errorf("the chart was not rendered: %w", err)
+			}
+		}
+		manifests := renderings[0].Bytes()
+		input, err := r.input(manifests, true)
+		if err != nil {
+			return err
+		}
+		if export, err = f.release.Export(input, renderings[1].Bytes()); err == nil {
+			r.warn(append(export.Findings, unreadSettings(r.values.Tree, manifests)...))
+		}
+		return err
+	})(ctx, in)
+	if err != nil && strings.HasSuffix(err.Error(), "pass --skip-schema-validation") {
+		err = errors.New("the chart's values.schema.json accepts neither reshape nor global.reshape; set disableSchemaValidation in spec.install and spec.upgrade")
+	}
+	return export, err
+}
+
+func hasSettings(values []byte) bool {
+	var tree map[string]any
+	return yaml.Unmarshal(values, &tree) == nil && tree[settings.Key] != nil
+}
+
+// guideRollout says what Flux will do to running pods, and refuses a change of kind that would stop them all.
+func (f *fluxCommand) guideRollout(ctx context.Context, in *invocation, export *flux.Export) error {
+	earlier, runs := f.runningExport(ctx)
+	abrupt, overlapping := export.Switches(earlier)
+	if len(abrupt) > 0 && !f.noHandover {
+		steps := "Flux deletes a workload that changes its kind before any new pod is ready. Switch in two commits. For the first, add to the settings:\n  workloads:"
+		for _, s := range abrupt {
+			steps += fmt.Sprintf("\n    %s: {kind: %s, handoverFrom: %s}", s.Name, s.To, s.From)
+		}
+		if runs {
+			return errors.New(steps + "\nThen run this command again. If the release does not run yet, or may be down, pass --no-handover")
+		}
+		fmt.Fprintln(in.stderr, "warning: this export is for a first install. If the release already runs, "+steps)
+	}
+	for _, s := range overlapping {
+		fmt.Fprintf(in.stderr, "Commit 1 of 2 runs %[1]s/%[3]s beside %[2]s/%[3]s. Push it, and wait for Flux and `kubectl rollout status %[4]s/%[3]s`.\n"+
+			"Then remove handoverFrom, and run this command again for commit 2.\n", s.To, s.From, s.Name, strings.ToLower(s.To))
+	}
+	if restarts := export.Restarts(earlier); len(restarts) > 0 {
+		fmt.Fprintf(in.stderr, "If the release already runs, this export restarts the pods of %s.\n", spelling.List(restarts))
+	}
+	return nil
+}
+
+// runningExport takes a HelmRelease to run as it was last committed, since that is what Flux applies.
+// Of one that git does not know, only an export shows that it may run.
+func (f *fluxCommand) runningExport(ctx context.Context) (export []flux.PostRenderer, runs bool) {
+	file, _ := exec.CommandContext(ctx, "git", "-C", filepath.Dir(f.path), "show", "HEAD:./"+filepath.Base(f.path)).Output()
+	if committed, err := flux.Parse(file, f.release.Metadata.Name); err == nil {
+		return committed.Exported(), true
+	}
+	return f.release.Exported(), len(f.release.Exported()) > 0
+}
+
+// replaceFile leaves either the old content or the new, whatever interrupts it.
+func replaceFile(path string, content []byte) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	temporary, err := os.CreateTemp(filepath.Dir(path), ".helm-reshape-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary.Name())
+	_, err = temporary.Write(content)
+	if err := errors.Join(err, temporary.Chmod(info.Mode()), temporary.Sync(), temporary.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temporary.Name(), path)
 }
