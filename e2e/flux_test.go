@@ -30,8 +30,9 @@ spec:
 `
 
 // kustomizeScript returns a post-renderer that runs the kustomize program once for each of a HelmRelease's.
+// It leaves its errors in a file beside it, since Helm 4 shows none.
 func kustomizeScript(t *testing.T, helmRelease []byte) string {
-	dir, script := t.TempDir(), "#!/bin/sh\nset -e\ncd \"$(dirname \"$0\")\"\ncat > manifests\n"
+	dir, script := t.TempDir(), "#!/bin/sh\nset -e\ncd \"$(dirname \"$0\")\"\nexec 2> errors\ncat > manifests\n"
 	renderers, _ := decodeObjects(t, helmRelease)[0].Field("spec", "postRenderers").([]any)
 	for i, renderer := range renderers {
 		kustomization := renderer.(map[string]any)["kustomize"].(map[string]any)
@@ -49,9 +50,8 @@ func kustomizeScript(t *testing.T, helmRelease []byte) string {
 // fluxRepository is a git repository with web.yaml, and a plain Helm that applies it in helm-controller's place.
 type fluxRepository struct {
 	*switching
-	t       *testing.T
-	plain   harness.Helm
-	version harness.HelmVersion
+	t     *testing.T
+	plain harness.Helm
 }
 
 func (r fluxRepository) file() []byte {
@@ -71,13 +71,17 @@ func (r fluxRepository) export(flags ...string) harness.Result {
 func (r fluxRepository) push() harness.Result {
 	shellWith(r.helm).Must("-ec", "git init -q; git add web.yaml; git -c user.name=test -c user.email=test@example.com commit -qm change")
 	renderer := kustomizeScript(r.t, r.file())
-	if r.version == harness.Helm4 {
+	errorsFile := filepath.Join(filepath.Dir(renderer), "errors")
+	if r.plain.Version == harness.Helm4 {
 		harness.WriteFiles(r.t, r.plain.Home, map[string]string{".local/share/helm/plugins/kustomize/plugin.yaml": fmt.Sprintf(
 			"{apiVersion: v1, type: postrenderer/v1, name: kustomize, version: 0.0.0, runtime: subprocess, runtimeConfig: {platformCommand: [{command: %q}]}}", renderer)})
 		renderer = "kustomize"
 	}
 	values, _ := json.Marshal(decodeObjects(r.t, r.file())[0].Field("spec", "values"))
-	return r.plain.WithStdin(string(values)).Run("upgrade", "--install", "web", r.chart, "--values", "-", "--post-renderer", renderer)
+	result := r.plain.WithStdin(string(values)).Run("upgrade", "--install", "web", r.chart, "--values", "-", "--post-renderer", renderer)
+	said, _ := os.ReadFile(errorsFile)
+	result.Stderr += string(said)
+	return result
 }
 
 func expectResult(t *testing.T, result harness.Result, status int, texts ...string) {
@@ -91,7 +95,7 @@ func expectResult(t *testing.T, result harness.Result, status int, texts ...stri
 func TestFluxSwitchesKindInTwoCommitsAndStopsWhenStale(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
 		s := newSwitching(t, version, 3)
-		r := fluxRepository{s, t, s.Helm(version), version}
+		r := fluxRepository{s, t, s.Helm(version)}
 		harness.WriteFiles(t, s.helm.Home, map[string]string{"web.yaml": fmt.Sprintf(helmReleaseOf, "{}")})
 		expectResult(t, r.push(), 0)
 		s.traffic = s.WatchTraffic("web", 3)
