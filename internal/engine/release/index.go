@@ -48,7 +48,7 @@ func (r *Release) IndexPods() {
 			}
 		}
 		w.LabelsChanged()
-		for key, value := range w.Labels() {
+		for key, value := range w.readLabels() {
 			r.pods.add(w, key, value)
 		}
 	}
@@ -72,7 +72,7 @@ func (r *Release) SetPodLabel(w *Workload, key, value string) bool {
 
 // DeletePodLabels takes labels from a workload's pods.
 func (r *Release) DeletePodLabels(w *Workload, keys ...string) {
-	w.Template().Get("metadata", "labels").Delete(keys...)
+	w.labelsNode().Delete(keys...)
 	w.LabelsChanged()
 	for _, key := range keys {
 		r.pods.labelEdits[key]++

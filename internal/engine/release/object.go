@@ -1,6 +1,7 @@
 package release
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
@@ -28,6 +29,12 @@ const (
 	HookAnnotation     = "helm.sh/hook"
 	FilenameAnnotation = "postrenderer.helm.sh/postrender-filename"
 )
+
+// MentionsFilename reports whether manifests have the annotation that Helm 4 puts on every object.
+func MentionsFilename(manifests []byte) bool {
+	// The search stops at each first byte, and a slash is rare.
+	return bytes.Contains(manifests, []byte(FilenameAnnotation[strings.Index(FilenameAnnotation, "/"):]))
+}
 
 // Object is one Kubernetes object of the release.
 type Object struct {

@@ -85,10 +85,17 @@ func (w *Workload) PodField(path ...string) string {
 // Labels returns the pods' labels, less those that the controller adds.
 func (w *Workload) Labels() map[string]string {
 	if w.labels == nil {
-		w.labels = w.Template().Get("metadata", "labels").StringMap()
-		maps.Copy(w.labels, w.OperatorLabels)
+		w.labels = w.readLabels()
 	}
 	return w.labels
+}
+
+func (w *Workload) labelsNode() *yamldoc.Node { return w.Template().Get("metadata", "labels") }
+
+func (w *Workload) readLabels() map[string]string {
+	labels := w.labelsNode().StringMap()
+	maps.Copy(labels, w.OperatorLabels)
+	return labels
 }
 
 // LabelsChanged must follow an edit to the pod template's labels.
@@ -99,7 +106,7 @@ func (w *Workload) SelectorNode() *yamldoc.Node {
 	selector := w.Spec().Get("selector")
 	switch {
 	case !selector.Exists(): // older API versions default it
-		return yamldoc.NewMap().With("matchLabels", w.Template().Get("metadata", "labels"))
+		return yamldoc.NewMap().With("matchLabels", w.labelsNode())
 	case w.Kind.PlainSelector:
 		return yamldoc.NewMap().With("matchLabels", selector)
 	}
@@ -118,7 +125,11 @@ func (w *Workload) As(kind *Kind, labels map[string]string) *Workload {
 // label returns the value of a label on the pods. One that only the controller
 // knows is given a stand-in that equals no other workload's.
 func (w *Workload) label(key string) (string, bool) {
-	if value, ok := w.Labels()[key]; ok {
+	if w.labels == nil && len(w.OperatorLabels) == 0 { // Most are spared the memory of a map.
+		if field := w.labelsNode().Get(key); field != nil {
+			return field.Text(), true
+		}
+	} else if value, ok := w.Labels()[key]; ok {
 		return value, true
 	}
 	if key != w.RevisionLabel() && (key == w.Kind.RevisionLabel || !w.Kind.AddsLabel(key)) || key == "" {

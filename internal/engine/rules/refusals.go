@@ -107,7 +107,9 @@ func refuseDanglingRBAC(c *ruleContext) {
 		byName[w.Name()] = append(byName[w.Name()], w)
 	}
 	c.release.Parse(func(doc *yamldoc.Document) bool {
-		return strings.HasSuffix(doc.Kind(), "Role") && doc.Mentions("resourceNames")
+		const few = 16 // For a few names, a search is cheaper than parsing every role.
+		return strings.HasSuffix(doc.Kind(), "Role") && doc.Mentions("resourceNames") &&
+			(len(c.converted) > few || slices.ContainsFunc(c.converted, func(w *release.Workload) bool { return doc.Mentions(w.Name()) }))
 	})
 	for _, role := range filter(c.release.Parsed(), func(o *release.Object) bool { return o.Group() == rbac }) {
 		rules := role.Node.Get("rules").Items()

@@ -87,21 +87,22 @@ type sharedScope struct {
 type testScopes struct {
 	release *release.Release
 	of      map[*release.Workload][]*sharedScope
-	shared  release.Memo[*sharedScope]
+	shared  map[string]*sharedScope
 }
 
 func newTestScopes(c *ruleContext) testScopes {
-	return testScopes{c.release, map[*release.Workload][]*sharedScope{}, release.NewMemo[*sharedScope](c.release)}
+	return testScopes{c.release, map[*release.Workload][]*sharedScope{}, map[string]*sharedScope{}}
 }
 
 func (t testScopes) add(scope release.Scope) {
-	t.shared.Get(scope, func() *sharedScope {
-		shared := &sharedScope{Scope: scope}
+	id := scope.ID()
+	if t.shared[id] == nil {
+		t.shared[id] = &sharedScope{Scope: scope}
 		for test := range t.release.SelectTests(scope.WithoutNegations()) {
-			t.of[test] = append(t.of[test], shared)
+			t.of[test] = append(t.of[test], t.shared[id])
 		}
-		return shared
-	}).selections++
+	}
+	t.shared[id].selections++
 }
 
 func scopesOverTests(c *ruleContext) map[*release.Workload][]*sharedScope {

@@ -2,12 +2,14 @@ package yamldoc
 
 import "hash/maphash"
 
-// content is the text of a node. It never changes, so nodes share it: manifests repeat most of their lines.
+// content is the part of a node that does not depend on its line. It never changes, so nodes share it: manifests repeat most of their lines.
 type content struct {
 	key      string // in the parent map
 	text     string
 	comments *comments
-	block    byte // '|' or '>' for a block scalar
+	// column and bodyOffset lay out a node that has a span: see bodyStart.
+	column, bodyOffset int32
+	block              byte // '|' or '>' for a block scalar
 }
 
 type comments struct{ above, beside string }
@@ -22,9 +24,15 @@ func (n *Node) read() *content {
 	return n.content
 }
 
-func (n *Node) setContent(key, text string) {
-	if old := n.read(); old.key != key || old.text != text {
-		n.content = &content{key, text, old.comments, old.block}
+// ownContent gives the node a copy that the caller may change.
+func (n *Node) ownContent() *content {
+	n.content = new(*n.read())
+	return n.content
+}
+
+func (n *Node) setKey(key string) {
+	if n.Key() != key {
+		n.ownContent().key = key
 	}
 }
 
@@ -36,7 +44,7 @@ type contentCache [1024]*content
 var contentSeed = maphash.MakeSeed()
 
 func (c *contentCache) share(want content) *content {
-	slot := &c[maphash.Comparable(contentSeed, want)%uint64(len(c))]
+	slot := &c[(maphash.String(contentSeed, want.key)+uint64(want.column)+3*maphash.String(contentSeed, want.text))%uint64(len(c))]
 	if *slot == nil || **slot != want {
 		*slot = new(want)
 	}

@@ -18,8 +18,8 @@ func (n *Node) Assign(value any) bool {
 	default:
 		want = want.Clone()
 		n.typ, n.children = want.typ, want.children
-		n.setContent(n.Key(), want.Text())
-		n.source.bodyStart = 0
+		own := n.ownContent()
+		own.text, own.bodyOffset = want.Text(), 0
 	}
 	n.edited = true
 	return true
@@ -113,7 +113,7 @@ func (n *Node) become(t Type) {
 
 func (n *Node) insert(at int, key string, value any) *Node {
 	child := From(value)
-	child.setContent(key, child.Text())
+	child.setKey(key)
 	n.children = slices.Insert(n.children, at, child)
 	n.edited = true
 	return child
@@ -150,7 +150,7 @@ func (n *Node) Prune(path ...string) {
 func (n *Node) Rename(from, to string) {
 	if field := n.Get(from); field != nil && from != to {
 		n.Delete(to)
-		field.setContent(to, field.Text())
+		field.setKey(to)
 		field.renamed, n.edited = true, true
 	}
 }

@@ -28,32 +28,31 @@ func hasOddLineBreaks(text []byte) bool {
 		bytes.Contains(text, []byte("\u0085")) || bytes.Contains(text, []byte("\u2028")) || bytes.Contains(text, []byte("\u2029"))
 }
 
-// place gives the entries of a collection that ends at end their spans. It
-// gives none unless each entry starts its own line, all at one column.
-func (l layout) place(entries []Node, raw *yaml.Node, end int32) bool {
+// place gives the entries of a collection that ends at end their spans, and returns their column.
+// It gives none unless each entry starts its own line, all at one column.
+func (l layout) place(entries []Node, raw *yaml.Node, end int32) (column int32, placed bool) {
 	if len(entries) == 0 || raw.Style&yaml.FlowStyle != 0 {
-		return false
+		return 0, false
 	}
 	for i := len(entries) - 1; i >= 0; i-- {
 		start := l.entryStart(raw, i)
 		if start < 0 || start >= end {
 			clear(entries)
-			return false
+			return 0, false
 		}
 		lineStart := int32(bytes.LastIndexByte(l.text[:start], '\n') + 1)
 		indentation := " "
 		if i == 0 {
 			indentation = " -" // the first entry may share a line with its parents' dashes
 		}
-		column := start - lineStart
-		if len(bytes.TrimLeft(l.text[lineStart:start], indentation)) > 0 || i+1 < len(entries) && entries[i+1].source.column != column {
+		if len(bytes.TrimLeft(l.text[lineStart:start], indentation)) > 0 || i+1 < len(entries) && start-lineStart != column {
 			clear(entries)
-			return false
+			return 0, false
 		}
-		entries[i].source = span{start: start, end: end, column: column}
-		end = lineStart
+		entries[i].source = span{start, end}
+		column, end = start-lineStart, lineStart
 	}
-	return true
+	return column, true
 }
 
 // entryStart returns the offset of an entry's key or dash, or -1.
@@ -75,7 +74,7 @@ func (l layout) entryStart(collection *yaml.Node, i int) int32 {
 // hasBareTag reports whether a scalar is written `! 1`. Kubernetes reads that as a string, and this parser drops the tag.
 func (l layout) hasBareTag(raw *yaml.Node) bool {
 	at := l.offset(raw)
-	return raw.Style == 0 && raw.Value != "" && at >= 0 && bytes.HasPrefix(l.text[at:], []byte("! "+raw.Value))
+	return raw.Style == 0 && raw.Value != "" && at >= 0 && bytes.HasPrefix(l.text[at:], []byte("! ")) && bytes.HasPrefix(l.text[at+2:], []byte(raw.Value))
 }
 
 // offset counts a column as a byte, which holds wherever place accepts the result.

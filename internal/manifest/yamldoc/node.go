@@ -45,14 +45,17 @@ type Node struct {
 
 // span places an entry of a block collection in its document: from its key or
 // dash to the line of the next entry. The zero span means "not copyable".
-type span struct {
-	start, end int32
-	column     int32
-	// Where the first child starts, if the children have spans and the text before them can be copied.
-	bodyStart int32
-}
+type span struct{ start, end int32 }
 
 func (s span) known() bool { return s.end > 0 }
+
+// bodyStart is where the first child starts, or 0 unless the children have spans and the text before them can be copied.
+func (n *Node) bodyStart() int32 {
+	if offset := n.read().bodyOffset; offset > 0 && n.source.known() {
+		return n.source.start + offset
+	}
+	return 0
+}
 
 func (n *Node) Type() Type {
 	if n == nil {

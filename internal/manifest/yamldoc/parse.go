@@ -118,7 +118,7 @@ type builder struct {
 	err         error
 }
 
-// fill gives a node its value. own has its key and comments.
+// fill gives a node its value. own has its key, column and comments.
 func (b *builder) fill(n *Node, own content, raw *yaml.Node, depth int) {
 	switch {
 	case b.err != nil:
@@ -139,12 +139,12 @@ func (b *builder) fill(n *Node, own content, raw *yaml.Node, depth int) {
 		return
 	case raw.Kind == yaml.MappingNode:
 		n.typ = Map
-		b.fillChildren(n, raw, depth)
+		own.bodyOffset = b.fillChildren(n, raw, depth)
 		b.applyMergeKeys(n, raw)
 		n.dropDuplicateKeys()
 	case raw.Kind == yaml.SequenceNode:
 		n.typ = List
-		b.fillChildren(n, raw, depth)
+		own.bodyOffset = b.fillChildren(n, raw, depth)
 	case b.layout.hasBareTag(raw):
 		n.typ, own.text = String, raw.Value
 	default:
@@ -154,21 +154,25 @@ func (b *builder) fill(n *Node, own content, raw *yaml.Node, depth int) {
 	n.content = b.contents.share(own)
 }
 
-func (b *builder) fillChildren(n *Node, raw *yaml.Node, depth int) {
+func (b *builder) fillChildren(n *Node, raw *yaml.Node, depth int) (bodyOffset int32) {
 	stride := 1
 	if n.typ == Map {
 		stride = 2
 	}
 	children := make([]Node, len(raw.Content)/stride)
-	if b.aliasDepth == 0 && n.source.known() && b.layout.place(children, raw, n.source.end) && !n.respell {
-		n.source.bodyStart = children[0].source.start
+	column, placed := int32(0), false
+	if b.aliasDepth == 0 && n.source.known() {
+		column, placed = b.layout.place(children, raw, n.source.end)
+	}
+	if placed && !n.respell {
+		bodyOffset = children[0].source.start - n.source.start
 	}
 	n.children = make([]*Node, len(children))
 	for i := range children {
 		child, first, value := &children[i], raw.Content[i*stride], raw.Content[i*stride+stride-1]
 		n.children[i] = child
 		child.line = int32(first.Line + b.lineOffset)
-		var own content
+		own := content{column: column}
 		if n.typ == Map {
 			own.key, child.respell = b.key(first)
 		}
@@ -177,6 +181,7 @@ func (b *builder) fillChildren(n *Node, raw *yaml.Node, depth int) {
 		}
 		b.fill(child, own, value, depth+1)
 	}
+	return bodyOffset
 }
 
 func (b *builder) key(raw *yaml.Node) (key string, anchored bool) {

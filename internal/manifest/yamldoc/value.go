@@ -136,7 +136,7 @@ func readJSON(tokens *json.Decoder, depth int) (*Node, error) {
 			return nil, err
 		}
 		name, _ := key.(string)
-		child.setContent(name, child.Text())
+		child.setKey(name)
 		node.children = append(node.children, child)
 	}
 	node.dropDuplicateKeys()

@@ -31,8 +31,8 @@ func render(root *Node, source []byte) []byte {
 		w.scalar(root)
 		w.endLine()
 		return w.out
-	case root.source.bodyStart > 0:
-		w.copyUpTo(root.source.bodyStart)
+	case root.bodyStart() > 0:
+		w.copyUpTo(root.bodyStart())
 	case childColumn(root, -1) < 0:
 		w.keepComments(int32(len(source)), 0)
 	}
@@ -58,7 +58,7 @@ func (n *Node) spreadRespell() bool {
 func childColumn(n *Node, fallback int32) int32 {
 	for _, child := range n.children {
 		if child.source.known() {
-			return child.source.column
+			return child.read().column
 		}
 	}
 	return fallback
@@ -86,12 +86,12 @@ func (w *writer) entry(n *Node, parent Type, column int32) {
 	case n.source.known() && !n.respell:
 		w.copyUpTo(w.withoutOuterComments(n.source.end, column))
 		w.endLine()
-	case n.source.bodyStart > 0 && childColumn(n, -1) >= 0:
+	case n.bodyStart() > 0 && childColumn(n, -1) >= 0:
 		if n.renamed {
 			w.out = appendString(w.out, n.Key())
 			w.copied += int32(bytes.IndexByte(w.source[w.copied:], ':'))
 		}
-		w.copyUpTo(n.source.bodyStart)
+		w.copyUpTo(n.bodyStart())
 		w.entries(n, childColumn(n, -1))
 	default:
 		w.spell(n, parent, column)
