@@ -40,6 +40,9 @@ func takesSchedulingFixes(w *release.Workload) bool {
 
 func canRaiseMaxUnavailable(c *ruleContext, w *release.Workload) bool {
 	unavailable, written := w.RollingUpdateField("maxUnavailable")
+	if written && c.raised[w] && revisionsCanShareANode(c, w) { // A policy takes nothing that the chart wrote.
+		return false
+	}
 	return w.Supports("spec."+w.Kind.StrategyKey+".rollingUpdate.maxUnavailable") &&
 		c.release.MinReplicas(w) >= 2 && (!written || unavailable.Number > 0) && w.Settings.Strategy.RollingUpdate.MaxUnavailable == nil
 }
