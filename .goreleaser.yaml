@@ -35,7 +35,9 @@ archives:
       - LICENSE
       - README.md
       - CHANGELOG.md
+      - CONTRIBUTING.md
       - docs/*.md
+      - examples/*
       - chart/reshape/**
       - {src: "bin/reshape-{{ .Version }}.tgz", dst: chart, strip_parent: true}
 

@@ -14,14 +14,7 @@ import (
 
 const otherTools = "other-tools.md"
 
-// followRecipe runs a script that reads its settings from reshape.yaml.
-func followRecipe(t *testing.T, helm harness.Helm, script string) string {
-	t.Helper()
-	harness.WriteFiles(t, helm.Home, map[string]string{"reshape.yaml": "reshape: {kind: DaemonSet}"})
-	return shellWith(helm).Must("-ec", docBlocks(t, otherTools, "# Other tools", "sh")[0]+script)
-}
-
-// recipeShell returns a shell beside webChart that has these programs, and takes a script after the page's first step.
+// recipeShell returns a shell beside webChart that has these programs, and has taken the page's first step.
 func recipeShell(t *testing.T, ns *harness.Namespace, version harness.HelmVersion, programs ...string) harness.Command {
 	t.Helper()
 	helm := withPlugin(t, ns.Helm(version))

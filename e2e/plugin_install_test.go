@@ -105,7 +105,7 @@ func TestPluginInstallsFromAnArchiveWithoutGo(t *testing.T) {
 	dist, subchart := filepath.Join(checkout, "dist"), "reshape-"+cli.Version+".tgz"
 	archive := fmt.Sprintf("reshape-%s-%s-%s.tgz", cli.Version, runtime.GOOS, runtime.GOARCH)
 	expectText(t, harness.NewCommand(t, "/bin/sh").Must("-ec", `cd "$0"; sha256sum -c checksums.txt; tar -xzvf "$1"`, dist, archive),
-		archive+": OK", subchart+": OK", "reshape/README.md", "reshape/docs/plugin.md")
+		archive+": OK", subchart+": OK", "reshape/README.md", "reshape/docs/plugin.md", "reshape/examples/policy.yaml")
 
 	for version, source := range map[harness.HelmVersion][]string{
 		harness.Helm3: {filepath.Join(dist, "reshape")},
