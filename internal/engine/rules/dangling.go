@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -12,7 +13,7 @@ import (
 // refuseDanglingText finds containers that name a converted workload by its old
 // kind, and containers and ConfigMaps that rely on a former StatefulSet's pod names.
 func refuseDanglingText(c *ruleContext) {
-	former := formerNames{workloads: map[string][]*release.Workload{}, services: c.formerServices}
+	former := formerNames{release: c.release, workloads: map[string][]*release.Workload{}, services: c.formerServices}
 	for _, w := range filter(c.converted, (*release.Workload).AppliedByHelm) {
 		former.workloads[w.Name()] = append(former.workloads[w.Name()], w)
 	}
@@ -63,6 +64,7 @@ type mention struct {
 
 // formerNames finds the converted workloads by their name, and by the Service that named their pods.
 type formerNames struct {
+	release   *release.Release
 	workloads map[string][]*release.Workload
 	services  map[string]*release.Workload
 }
@@ -97,7 +99,7 @@ func (f formerNames) workloadsIn(previous, argument string) (found []mention) {
 	return found
 }
 
-// podsIn finds host names such as db-0.db-headless, and $(POD_NAME).db-headless.
+// podsIn finds names such as db-0 and db-0.db-headless, and $(POD_NAME).db-headless.
 func (f formerNames) podsIn(text string) (found []mention) {
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return outsideName(r) && r != ')' && r != '}' }) {
 		host, rest, _ := strings.Cut(word, ".")
@@ -107,9 +109,13 @@ func (f formerNames) podsIn(text string) (found []mention) {
 		}
 		stem := strings.TrimRight(host, "0123456789")
 		// With a digit after the dot, it is a version.
-		if name, numbered := strings.CutSuffix(stem, "-"); numbered && stem != host && (domain == "" || domain[0] > '9') && strings.Contains(word, ".") {
-			for _, w := range filter(f.workloads[name], func(w *release.Workload) bool { return w.ChartKind.HasOrdinals }) {
-				found = append(found, mention{w, "names the pod " + host})
+		if name, numbered := strings.CutSuffix(stem, "-"); numbered && stem != host && (domain == "" || domain[0] > '9') {
+			// A bare name could be many things, unless it is that of a pod which the chart would have had.
+			ordinal, _ := strconv.Atoi(host[len(stem):])
+			for _, w := range f.workloads[name] {
+				if w.ChartKind.HasOrdinals && (strings.Contains(word, ".") || ordinal < max(1, f.release.MaxReplicas(w))) {
+					found = append(found, mention{w, "names the pod " + host})
+				}
 			}
 		}
 	}
