@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/overlap"
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -114,16 +115,19 @@ func (p *plan) steps() []string {
 		atOnce := spelling.Count(pair.maxUnavailable(pair.mark.Serving), "pod")
 		steps = append(steps, fmt.Sprintf("retire pods of %s that keep new ones from being scheduled, with at most %s unavailable", pair.Old, atOnce))
 		wait := fmt.Sprintf("wait until the pods of %s are available", pair.New)
-		for _, service := range pair.Services {
-			wait += fmt.Sprintf(", and ready endpoints of Service/%s", service)
+		if len(pair.Services) > 0 {
+			wait += ", and ready endpoints of Service/" + strings.Join(pair.Services, " and Service/")
 		}
 		steps = append(steps, wait)
 	}
 	for _, held := range p.holds {
 		steps = append(steps, fmt.Sprintf("update %s", held.final))
 	}
-	for _, kept := range p.kept {
-		steps = append(steps, fmt.Sprintf("delete %s", kept))
+	stored := objectsOf(p.history.inCluster())
+	for _, kept := range p.kept { // The others are only the handover's own.
+		if slices.ContainsFunc(stored, func(o *release.Object) bool { return overlap.IDOf(o) == overlap.IDOf(kept) }) {
+			steps = append(steps, fmt.Sprintf("delete %s", kept))
+		}
 	}
 	return steps
 }

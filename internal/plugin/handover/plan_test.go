@@ -189,8 +189,8 @@ func TestTwoWritersOfOneClaimAreRefused(t *testing.T) {
 	}
 	for strategy, refused := range map[string]bool{"Recreate": true, "RollingUpdate": false} {
 		p := planOf(t, claim(webDeployment)+"  strategy: {type: "+strategy+"}\n", claim(webStatefulSet))
-		if volume := exclusiveVolume(p.final, p.pairs[0]); (volume != "") != refused {
-			t.Errorf("%s: got %q", strategy, volume)
+		if harm := againstRecreate(p.final, p.pairs[0]); strings.Contains(harm, "both write to") != refused {
+			t.Errorf("%s: got %q", strategy, harm)
 		}
 	}
 
@@ -270,6 +270,18 @@ func TestAtomicWaitsWhateverWaitSays(t *testing.T) {
 		args := helmcli.Args{Command: "upgrade"}.With("atomic", "true").With("wait", wait)
 		if got := planOf(t, webDeployment, webDaemonSet).helmArgs(readOptions(args)); !got.Bool("wait") || got.Bool("atomic") {
 			t.Errorf("beside --wait=%s, Helm gets %v", wait, got.Flags)
+		}
+	}
+}
+
+func TestTwoCopiesOfASinglePodAreRefused(t *testing.T) {
+	for replicas, refused := range map[int]bool{1: true, 2: false} {
+		p := planOf(t, webDeployment+"  strategy: {type: Recreate}\n", webStatefulSet)
+		pair := p.pairs[0]
+		pair.live.Spec.Replicas = replicas
+		pair.New.Spec().Set("replicas", replicas)
+		if harm := againstRecreate(p.final, pair); (harm != "") != refused {
+			t.Errorf("%d replicas: got %q", replicas, harm)
 		}
 	}
 }

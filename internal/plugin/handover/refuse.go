@@ -21,8 +21,8 @@ func (r *Release) refuse(ctx context.Context, pl *plan, allowDowntime bool) erro
 		return nil
 	}
 	for _, p := range pl.pairs {
-		if volume := exclusiveVolume(pl.final, p); volume != "" {
-			return fmt.Errorf("%s and %s would both write to %s, which the Recreate strategy is there to prevent; stop the old pods with `kubectl scale --replicas 0`, then pass --no-handover", p.Old, p.New, volume)
+		if harm := againstRecreate(pl.final, p); harm != "" {
+			return fmt.Errorf("%s and %s would %s, which the Recreate strategy is there to prevent; stop the old pods with `kubectl scale --replicas 0`, then pass --no-handover", p.Old, p.New, harm)
 		}
 		if allowDowntime || p.live.size() != 1 || p.live.available() != 1 || pl.final.MinReplicas(p.New) == 0 {
 			continue
@@ -68,12 +68,18 @@ func (r *Release) refuseAdoption(ctx context.Context, p *plan) error {
 	return nil
 }
 
-// exclusiveVolume returns one that both workloads write to, although one of them never runs two revisions at once.
-func exclusiveVolume(manifest *release.Release, p *pair) string {
+// againstRecreate says what both workloads would do together, although one of them never runs two revisions at once.
+func againstRecreate(manifest *release.Release, p *pair) string {
+	if p.live.size() == 0 || !p.Old.Recreates() && !p.New.Recreates() {
+		return ""
+	}
 	for _, volume := range manifest.SharedVolumes(p.Old) {
-		if !volume.ReadOnly && p.live.size() > 0 && (p.Old.Recreates() || p.New.Recreates()) && slices.Contains(manifest.SharedVolumes(p.New), volume) {
-			return volume.Name
+		if !volume.ReadOnly && slices.Contains(manifest.SharedVolumes(p.New), volume) {
+			return "both write to " + volume.Name
 		}
+	}
+	if !p.Old.Kind.PerNode && !p.New.Kind.PerNode && p.live.size() == 1 && manifest.MaxReplicas(p.New) == 1 {
+		return "run two copies of a single pod"
 	}
 	return ""
 }
