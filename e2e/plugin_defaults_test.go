@@ -46,7 +46,7 @@ func TestPluginAddsNoBudgetBesideOneInTheCluster(t *testing.T) {
 			}
 		}
 		ns.Kubectl().Must("create", "pdb", "platform", "--selector", "app=web", "--max-unavailable", "1")
-		if expectText(t, installWeb(t, helm, chart), "PodDisruptionBudget/platform", "is removed"); budgetNames(ns) != "other platform" {
+		if expectText(t, installWeb(t, helm, chart), "PodDisruptionBudget/platform", "loses its PodDisruptionBudget"); budgetNames(ns) != "other platform" {
 			t.Fatalf("the budgets are %q", budgetNames(ns))
 		}
 		expectText(t, installWeb(t, helm, chart, "--set=reshape.pdb.maxUnavailable=2"), "warning", "PodDisruptionBudget/platform")
@@ -161,4 +161,81 @@ func TestSpreadHoldsAfterEveryRollout(t *testing.T) {
 			}
 		}
 	}
+}
+
+const blockScalars = `apiVersion: v1
+kind: ConfigMap
+metadata: {name: files}
+data:
+  folded: >
+    text
+      indented
+  crontab: |
+    * * * * * run
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: bare}
+data:
+  password: |-
+    secret
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: spaced}
+data:
+  text: |
+    a{{ " " }}
+    b
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: random}
+data:
+  key: |
+    {{ randAlpha 8 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+        - name: web
+          image: web
+          args:
+            - >
+              text
+                indented
+            - |
+              run
+{{- /* no newline */ -}}`
+
+// Helm 4 changes these on their way to a post-renderer.
+func TestPluginKeepsBlockScalarsAsTheChartWroteThem(t *testing.T) {
+	t.Parallel()
+	chart := harness.Chart(t, blockScalars)
+	texts := func(ns *harness.Namespace) string {
+		return ns.Kubectl().Must("get", "configmap/files", "configmap/bare", "configmap/spaced", "deployment/web", "-o=jsonpath={..data}{..args}")
+	}
+	plain, reshaped, running := harness.SharedCluster(t).Namespace(t, 0), harness.SharedCluster(t).Namespace(t, 0), harness.SharedCluster(t).Namespace(t, 0)
+	plain.Helm(harness.Helm4).Must("install", "web", chart)
+	withPlugin(t, reshaped.Helm(harness.Helm4)).Must("reshape", "install", "web", chart)
+	if texts(reshaped) != texts(plain) {
+		t.Errorf("the plugin gives %s\nand plain Helm %s", texts(reshaped), texts(plain))
+	}
+	expectText(t, reshaped.Helm(harness.Helm4).Must("get", "manifest", "web"), "crontab: |\n")
+	expectText(t, reshaped.Kubectl().Must("get", "configmap/random", "-o=jsonpath={.data}"), `\n"`)
+
+	// Pods that already run with the changed text are not restarted for it.
+	helm := withPlugin(t, running.Helm(harness.Helm4))
+	helm.With(helm.PostRenderer()...).Must("install", "web", chart)
+	if texts(running) == texts(plain) {
+		t.Fatal("Helm 4 no longer changes block scalars")
+	}
+	helm.Must("reshape", "upgrade", "web", chart)
+	expectText(t, running.Kubectl().Must("get", "deployment/web", "-o=jsonpath=[{.metadata.generation}]"), "[1]")
 }

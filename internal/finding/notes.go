@@ -8,10 +8,16 @@ var (
 		Message: "gets no %s, as %s",
 		Remedy:  "set " + WorkloadPath + ".pdb.enabled=true or " + WorkloadPath + ".antiAffinity.mode=preferred",
 	})
+	PDBWithdrawn = notes.declare(Declaration{
+		ID: "pdb-withdrawn", Severity: Note,
+		Doc:     "The release has a default PodDisruptionBudget that would now gain nothing, or could do harm.",
+		Message: "loses its PodDisruptionBudget, as %s",
+		Remedy:  "set " + WorkloadPath + ".pdb.enabled=true",
+	})
 	DefaultPutOff = notes.declare(Declaration{
 		ID: "default-put-off", Severity: Note,
 		Doc:     "Under the plugin, a default alone never restarts a pod.",
-		Message: "keeps its pods as they run, and gets %s with their next change",
+		Message: "is not restarted for %s alone, which waits for the next change to its pods",
 		Remedy:  "change anything in " + WorkloadPath + ".podTemplate",
 	})
 	ReplicasLeft = notes.declare(Declaration{

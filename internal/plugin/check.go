@@ -78,7 +78,7 @@ func checkRunning(ctx context.Context, in *invocation, check cli.Review, everywh
 		}
 		current, err := store.Current(ctx, in.args.Positional[0])
 		if err != nil {
-			return err
+			return in.notFound(err)
 		}
 		input = storedInput(current, in.namespace)
 		input.Mode = rules.AsIs

@@ -2,8 +2,8 @@ package plugin
 
 import (
 	"context"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +13,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 	"github.com/helm-reshape/helm-reshape/internal/report/explain"
 )
 
@@ -39,6 +40,9 @@ func newDiffCommand() *cobra.Command {
 }
 
 func (r *rendering) diff(ctx context.Context) (upgrade explain.Upgrade, err error) {
+	if r.previous == nil && !r.args.Bool("install") {
+		return upgrade, fmt.Errorf("%w; pass --install to see what an install would make", r.notFound(storage.ErrNotFound))
+	}
 	manifest, hooks, err := r.previewUpgrade()
 	if err != nil {
 		return upgrade, err
@@ -93,7 +97,7 @@ func (r *rendering) compare(manifest string, hooks []string) explain.Upgrade {
 		return explain.Replacement(w)
 	})
 	upgrade.Notes = slices.DeleteFunc(r.result.Findings.Of(finding.Note), func(f finding.Finding) bool {
-		return f.ID != finding.DefaultPutOff.ID && !strings.Contains(f.Message, "is removed")
+		return f.ID != finding.DefaultPutOff.ID && f.ID != finding.PDBWithdrawn.ID
 	})
 	return upgrade
 }

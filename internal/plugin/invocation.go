@@ -119,3 +119,11 @@ func (in *invocation) warn(findings finding.List) {
 		}
 	}
 }
+
+// notFound names the release and its namespace, if err says that it is missing. The usual cause is a forgotten -n.
+func (in *invocation) notFound(err error) error {
+	if errors.Is(err, storage.ErrNotFound) {
+		return fmt.Errorf("%w: the namespace %s has none called %s", err, in.namespace, in.args.Positional[0])
+	}
+	return err
+}

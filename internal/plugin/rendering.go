@@ -107,10 +107,18 @@ func (in *invocation) previousRevision(ctx context.Context) (*storage.Record, er
 	return previous, err
 }
 
-// postRender runs the rules, and prints the warnings that Helm would swallow.
+// postRender is Helm's post-renderer.
 func (r *rendering) postRender(manifests []byte) ([]byte, error) {
+	if r.helm.Major == 4 {
+		manifests = r.restoreBlockScalars(manifests)
+	}
+	return r.reshape(manifests, r.helm.Major == 4)
+}
+
+// reshape runs the rules, and prints the warnings that Helm would swallow.
+func (r *rendering) reshape(manifests []byte, hasHooks bool) ([]byte, error) {
 	r.reshaped = nil
-	input, err := r.input(manifests, r.helm.Major == 4)
+	input, err := r.input(manifests, hasHooks)
 	if err != nil {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func (in *invocation) readStatus(ctx context.Context, name, namespace string) ([
 	}
 	stored, err := store.Releases(ctx, name)
 	if err == nil && name != "" && len(stored) == 0 {
-		err = storage.ErrNotFound
+		err = in.notFound(storage.ErrNotFound)
 	}
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ func summarize(out io.Writer, result rules.Result) {
 			statement, isChange[f.ID] = f.ID, true
 		}
 		// field-converted says no more than converted.
-		if f.Severity == finding.Change && same[f.Object] || f.ID == finding.FieldConverted.ID {
+		if (f.Severity == finding.Change || f.ID == finding.DefaultLeftOut.ID) && same[f.Object] || f.ID == finding.FieldConverted.ID {
 			continue
 		}
 		if objects[statement] == nil {

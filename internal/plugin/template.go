@@ -2,10 +2,7 @@ package plugin
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -26,32 +23,24 @@ func newTemplateCommand() *cobra.Command {
 	}))
 }
 
-// placeholder takes the manifests' place in Helm's output.
-const placeholder = "# helm-reshape has the manifests.\n"
-
 // template prints the chart, reshaped.
 func (r *rendering) template(out io.Writer) error {
-	call := helmcli.Call{Args: r.args, PostRender: r.postRender, Stdin: r.stdin, Stdout: out, Stderr: r.stderr}
-	if r.helm.Major == 4 || r.helm.UsesCluster(r.args) || len(r.args.Only("show-only", "skip-tests", "no-hooks").Flags) > 0 {
+	call := helmcli.Call{Args: r.args, Stdin: r.stdin, Stdout: out, Stderr: r.stderr}
+	if r.helm.UsesCluster(r.args) || len(r.args.Only("show-only", "skip-tests", "no-hooks", "dependency-update", "output-dir").Flags) > 0 {
+		call.PostRender = r.postRender
 		return r.helm.Run(r.ctx, call)
 	}
-	// Helm 3 only prints what a post-renderer returns, and then the hooks. Reshaping
-	// afterwards spares the second rendering that would show the rules those hooks.
-	var manifests []byte
-	var output bytes.Buffer
-	call.Stdout, call.PostRender = &output, func(rendered []byte) ([]byte, error) {
-		manifests = rendered
-		return []byte(placeholder), nil
+	// Here Helm only prints the whole release, so the rules can run afterwards. That spares the second rendering
+	// that a post-renderer needs, to see Helm 3's hooks or Helm 4's block scalars.
+	var manifests bytes.Buffer
+	call.Stdout = &manifests
+	if err := r.helm.Run(r.ctx, call); err != nil {
+		_, _ = manifests.WriteTo(out) // With --debug, it shows what Helm could not read.
+		return err
 	}
-	err := r.helm.Run(r.ctx, call)
-	before, hooks, rendered := bytes.Cut(output.Bytes(), []byte(placeholder))
-	if err != nil || !rendered {
-		_, _ = output.WriteTo(out) // With --debug, it shows what Helm could not read.
-		return cmp.Or(err, errors.New("Helm did not run the post-renderer"))
-	}
-	r.hiddenHooks = hooks
-	if manifests, err = r.postRender(manifests); err == nil {
-		_, err = fmt.Fprintf(out, "%s%s\n%s", before, bytes.TrimSpace(manifests), hooks)
+	reshaped, err := r.reshape(manifests.Bytes(), true)
+	if err == nil {
+		_, err = out.Write(reshaped)
 	}
 	return err
 }

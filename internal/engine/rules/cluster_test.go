@@ -271,9 +271,9 @@ func TestARunningBudgetNeverGoesUnsaid(t *testing.T) {
 	expect(t, output, "kind: PodDisruptionBudget")
 
 	_, findings := reshape(t, edited(web, "replicas: 3", "replicas: 1"), running(reshaped))
-	expect(t, messages(findings), "the one that it has is removed")
+	expect(t, messages(findings), "loses its PodDisruptionBudget")
 	_, findings = reshape(t, web+"---"+edited(web, "name: web}", "name: worker}", "{app: web}", "{app: web, role: worker}"), running(reshaped))
-	expect(t, messages(findings), "the one that it has is removed")
+	expect(t, messages(findings), "loses its PodDisruptionBudget")
 }
 
 func TestVolumesThatMayNotMoveGetNoBudgetOnSharedNodes(t *testing.T) {

@@ -18,7 +18,8 @@ func addDefaults(c *ruleContext) {
 		var noPDB, noAntiAffinity string
 		if lacksPDB(c, w) {
 			if noPDB = addDefaultPDB(c, w, cannotMove); noPDB != "" && hasStoredPDB(c, w) {
-				noPDB += "; the one that it has is removed"
+				c.report(finding.PDBWithdrawn, w, "", noPDB)
+				noPDB = ""
 			}
 		}
 		if lacksPlacement(c, w) {

@@ -25,7 +25,7 @@ func findUnchangedPods(c *ruleContext) {
 	for _, w := range c.managed {
 		for _, running := range stored[identity{w.String(), w.Name(), c.cluster.NamespaceOf(w.Resource())}] {
 			if w.Resource().Annotation(release.FilenameAnnotation) != "" { // which only Helm 4 adds
-				w.Resource().Node.RestoreBlockScalars(running.Resource().Node)
+				w.Resource().Node.KeepBlockScalars(running.Resource().Node)
 			}
 			if running.Kind == w.Kind && differsOnlyInDefaults(c, w, running) {
 				c.unchanged[w] = running.Template()
@@ -107,7 +107,7 @@ func keepUnchangedPods(c *ruleContext) {
 		if stored := c.unchanged[w]; stored != nil && w.Template().Assign(stored) {
 			restored[w.String()] = true
 			w.LabelsChanged()
-			c.report(finding.DefaultPutOff, w, "", "today's defaults")
+			c.report(finding.DefaultPutOff, w, "", "a default like anti-affinity")
 		}
 	}
 	c.findings = slices.Concat(c.findings[:c.firstDefault], filter(c.findings[c.firstDefault:], func(f finding.Finding) bool {

@@ -2,6 +2,8 @@ package yamldoc
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
@@ -19,26 +21,98 @@ func blockIndicator(raw *yaml.Node) byte {
 
 var newlinesBeforeIndent = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\n+([ \t])`) })
 
-// RestoreBlockScalars undoes what Helm 4 does to a document around any post-renderer: it cuts the newline from a
-// block scalar that ends the document, and adds an empty line before an indented one in a folded scalar.
-// A scalar that differs in nothing else from its counterpart in earlier gets that one's text.
-func (n *Node) RestoreBlockScalars(earlier *Node) { n.restoreBlockScalars(earlier, n.source.end) }
+// Around any post-renderer, Helm 4 cuts the newline from a block scalar that ends a document, and adds
+// an empty line before an indented one in a folded scalar.
 
-func (n *Node) restoreBlockScalars(earlier *Node, documentEnd int32) {
+// MayBeRespelled reports whether Helm 4 may have done that to this document.
+func (n *Node) MayBeRespelled() bool {
+	if last := n.lastValue(); last.mayBeBlock() && !strings.HasSuffix(last.Text(), "\n") {
+		return true
+	}
+	for scalar := range n.Walk() {
+		if scalar.read().block == '>' && newlinesBeforeIndent().MatchString(scalar.Text()) {
+			return true
+		}
+	}
+	return false
+}
+
+// RestoreBlockScalars undoes that, by the same object as the chart rendered it. Random text may differ there.
+func (n *Node) RestoreBlockScalars(original *Node) {
+	last := n.lastValue()
+	n.eachBlockScalar(original, func(scalar, counterpart *Node) {
+		text := scalar.Text()
+		isCut := scalar == last && !strings.HasSuffix(text, "\n") && strings.HasSuffix(counterpart.Text(), "\n")
+		if isCut {
+			text += "\n"
+		}
+		switch {
+		case text != counterpart.Text() && sameWhenFolded(scalar, counterpart, text, counterpart.Text()):
+			scalar.Assign(counterpart)
+		case scalar.Assign(text) && scalar.read().block != 0:
+			scalar.content = &content{key: scalar.Key(), text: text, block: unstripped}
+		}
+	})
+}
+
+// KeepBlockScalars takes a stored object's text wherever only that respelling sets the two apart.
+func (n *Node) KeepBlockScalars(stored *Node) {
+	last := n.lastValue()
+	n.eachBlockScalar(stored, func(scalar, counterpart *Node) {
+		have, want := scalar.Text(), counterpart.Text()
+		if scalar == last {
+			have, want = strings.TrimSuffix(have, "\n"), strings.TrimSuffix(want, "\n")
+		}
+		if have == want || sameWhenFolded(scalar, counterpart, have, want) {
+			scalar.Assign(counterpart)
+		}
+	})
+}
+
+// lastValue is the one that ended the document as it was read.
+func (n *Node) lastValue() *Node {
+	for _, child := range slices.Backward(n.children) {
+		if child.source.known() {
+			return child.lastValue()
+		}
+	}
+	return n
+}
+
+// mayBeBlock allows for Helm 4's quoting of a block scalar that has a space at the end of a line.
+func (n *Node) mayBeBlock() bool {
+	return n.Type() == String && (n.read().block != 0 || strings.Contains(n.Text(), "\n"))
+}
+
+func sameWhenFolded(a, b *Node, aText, bText string) bool {
+	return (a.read().block == '>' || b.read().block == '>') &&
+		newlinesBeforeIndent().ReplaceAllString(aText, "\n$1") == newlinesBeforeIndent().ReplaceAllString(bText, "\n$1")
+}
+
+// eachBlockScalar visits those that have not been edited, with the string in the same place in other.
+func (n *Node) eachBlockScalar(other *Node, visit func(scalar, counterpart *Node)) {
 	for _, field := range n.Fields() {
-		field.restoreBlockScalars(earlier.Get(field.Key()), documentEnd)
+		field.eachBlockScalar(other.Get(field.Key()), visit)
 	}
-	for i, item := range n.Items()[:min(len(n.Items()), len(earlier.Items()))] {
-		item.restoreBlockScalars(earlier.Items()[i], documentEnd)
+	for i, item := range n.Items()[:min(len(n.Items()), len(other.Items()))] {
+		item.eachBlockScalar(other.Items()[i], visit)
 	}
-	if n.read().block == 0 || n.edited || earlier.Type() != String {
-		return
+	if n.mayBeBlock() && !n.edited && other.Type() == String {
+		visit(n, other)
 	}
-	have, want := n.Text(), earlier.Text()
-	if n.read().block == '>' {
-		have, want = newlinesBeforeIndent().ReplaceAllString(have, "\n$1"), newlinesBeforeIndent().ReplaceAllString(want, "\n$1")
+}
+
+// unstripped stands in for the indicator of a block scalar that has only gained its last newline.
+const unstripped = '+'
+
+var stripIndicator = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[|>][0-9]?(-)( #.*)?\r?\n`) })
+
+// copyUnstripped copies a block scalar without the "-" that strips its newline. In quotes, a whole file would be one line.
+func (w *writer) copyUnstripped(end int32) {
+	if header := stripIndicator().FindSubmatchIndex(w.source[w.copied:end]); header != nil {
+		w.copyUpTo(w.copied + int32(header[2]))
+		w.copied++
 	}
-	if have == want || n.source.known() && n.source.end == documentEnd && have+"\n" == want {
-		n.Assign(earlier)
-	}
+	w.copyUpTo(end)
+	w.endLine()
 }

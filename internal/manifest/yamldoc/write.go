@@ -83,6 +83,8 @@ func (w *writer) entry(n *Node, parent Type, column int32) {
 	}
 	w.indent(column)
 	switch {
+	case n.source.known() && n.edited && n.read().block == unstripped:
+		w.copyUnstripped(n.source.end)
 	case n.source.known() && !n.respell:
 		w.copyUpTo(w.withoutOuterComments(n.source.end, column))
 		w.endLine()

@@ -162,6 +162,10 @@ func (u Upgrade) restarts() (count int) {
 func (u Upgrade) WriteSummary(page *report.Page) {
 	page.Width = cmp.Or(page.Width, pipedWidth)
 	writeTable(page, u.Workloads)
+	u.writeNotes(page)
+}
+
+func (u Upgrade) writeNotes(page *report.Page) {
 	if len(u.Notes) > 0 {
 		page.Gap()
 	}
@@ -174,6 +178,7 @@ func (u Upgrade) WriteSummary(page *report.Page) {
 func (u Upgrade) WriteText(page *report.Page) {
 	if !u.Differs() {
 		page.Line(report.Plain.In("No changes."))
+		u.writeNotes(page)
 		return
 	}
 	u.WriteSummary(page)
@@ -193,7 +198,11 @@ func (u Upgrade) WriteText(page *report.Page) {
 }
 
 func (u Upgrade) tally() string {
-	return "Changes to " + spelling.Count(len(u.Changed), "object") + ", and a restart of " + spelling.Count(u.restarts(), "workload") + "."
+	restarts := "no restart"
+	if u.restarts() > 0 {
+		restarts = "a restart of " + spelling.Count(u.restarts(), "workload")
+	}
+	return "Changes to " + spelling.Count(len(u.Changed), "object") + ", and " + restarts + "."
 }
 
 func (u Upgrade) WriteJSON(page *report.Page) error { return page.JSON(u) }
