@@ -132,7 +132,7 @@ func TestFluxSwitchesKindInTwoCommitsAndStopsWhenStale(t *testing.T) {
 		s.traffic.Until(6)
 
 		r.setValues("{reshape: {kind: DaemonSet}}")
-		expectResult(t, r.export("--write"), 0, "!restarts")
+		expectResult(t, r.export("--write"), 0, "Commit 2 of 2", "!restarts")
 		expectResult(t, r.push(), 0)
 		s.expect("DaemonSet", 3, 3)
 		expectText(t, s.Kubectl().Must("get", "pdb", "-o", "name"), "!web")

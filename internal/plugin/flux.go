@@ -151,20 +151,24 @@ func hasSettings(values []byte) bool {
 // guideRollout says what Flux will do to running pods, and refuses a change of kind that would stop them all.
 func (f *fluxCommand) guideRollout(ctx context.Context, in *invocation, export *flux.Export) error {
 	earlier, runs := f.runningExport(ctx)
-	abrupt, overlapping := export.Switches(earlier)
-	if len(abrupt) > 0 && !f.noHandover {
-		steps := "Flux deletes a workload that changes its kind before any new pod is ready. Switch in two commits. For the first, add to the settings:\n  workloads:"
-		for _, s := range abrupt {
-			steps += fmt.Sprintf("\n    %s: {kind: %s, handoverFrom: %s}", s.Name, s.To, s.From)
+	var handovers string
+	for _, s := range export.Switches(earlier) {
+		old, next := s.From+"/"+s.Name, s.To+"/"+s.Name
+		switch s.Step {
+		case flux.Abrupt:
+			handovers += fmt.Sprintf("    %s: {kind: %s, handoverFrom: %s}\n", s.Name, s.To, s.From)
+		case flux.Overlap:
+			fmt.Fprintf(in.stderr, "Commit 1 of 2 runs %s beside %s. Push it, then remove handoverFrom and run this command again.\n", next, old)
+		case flux.Retire:
+			fmt.Fprintf(in.stderr, "Commit 2 of 2 deletes %s. Push it only once Flux has applied commit 1, and `kubectl rollout status %s` has returned.\n", old, strings.ToLower(next))
 		}
-		if runs {
-			return errors.New(steps + "\nThen run this command again. If the release does not run yet, or may be down, pass --no-handover")
-		}
-		fmt.Fprintln(in.stderr, "warning: this export is for a first install. If the release already runs, "+steps)
 	}
-	for _, s := range overlapping {
-		fmt.Fprintf(in.stderr, "Commit 1 of 2 runs %[1]s/%[3]s beside %[2]s/%[3]s. Push it, and wait for Flux and `kubectl rollout status %[4]s/%[3]s`.\n"+
-			"Then remove handoverFrom, and run this command again for commit 2.\n", s.To, s.From, s.Name, strings.ToLower(s.To))
+	if handovers != "" && !f.noHandover {
+		advice := "Flux deletes a workload that changes its kind before any new pod is ready. Switch in two commits, the first with these settings:\n  workloads:\n" + handovers
+		if runs {
+			return errors.New(advice + "If the release does not run yet, or may be down, pass --no-handover")
+		}
+		fmt.Fprint(in.stderr, "warning: this export is for a first install. If the release already runs, "+advice)
 	}
 	if restarts := export.Restarts(earlier); len(restarts) > 0 {
 		fmt.Fprintf(in.stderr, "If the release already runs, this export restarts the pods of %s.\n", spelling.List(restarts))

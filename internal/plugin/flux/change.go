@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/overlap"
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -14,6 +15,8 @@ import (
 // change is what becomes of one of the chart's objects.
 type change struct {
 	from *release.Object
+	// name is that of from, with * for each word that the chart makes up anew for a hook.
+	name string
 	// into is the object as edited: none if it is removed, and two during a handover.
 	into []*release.Object
 	// added are the new objects that take their labels and namespace from it.
@@ -52,7 +55,7 @@ func objectsOf(manifests []byte) (objects []*release.Object, origins []string) {
 func changesBetween(before []*release.Object, reshaped []byte) ([]*change, error) {
 	changes := make([]*change, len(before))
 	for i, o := range before {
-		changes[i] = &change{from: o}
+		changes[i] = &change{from: o, name: o.Name()}
 	}
 	after, origins := objectsOf(reshaped)
 	owners := make([]*change, len(after))
@@ -81,6 +84,23 @@ func changesBetween(before []*release.Object, reshaped []byte) ([]*change, error
 		host.added = append(host.added, o)
 	}
 	return changes, nil
+}
+
+// findRandomNames compares the hooks with those of another rendering. Many charts give their test pods a random suffix.
+func findRandomNames(changes []*change, rendering []byte) {
+	others, _ := objectsOf(rendering)
+	for i, c := range changes[:min(len(changes), len(others))] {
+		words, otherWords := strings.Split(c.name, "-"), strings.Split(others[i].Name(), "-")
+		if c.from.Hook == "" || len(words) != len(otherWords) {
+			continue
+		}
+		for j := range words {
+			if words[j] != otherWords[j] {
+				words[j] = "*"
+			}
+		}
+		c.name = strings.Join(words, "-")
+	}
 }
 
 func labelsOf(o *release.Object) *yamldoc.Node { return o.Node.Get("metadata", "labels") }

@@ -19,8 +19,8 @@ type Export struct {
 	Findings finding.List
 
 	changes []*change
-	// manifests are what Flux gives to the export, and reshaped what it makes of them.
-	manifests, reshaped []byte
+	// The second rendering: as Helm passes it on, as it reaches the export, and as the rules leave it.
+	fromHelm, manifests, reshaped []byte
 }
 
 // Export runs the rules on input, which is the chart as `helm template` prints it, and writes their edits as
@@ -30,16 +30,20 @@ func (h *HelmRelease) Export(input rules.Input, secondRendering []byte) (*Export
 	if err != nil {
 		return nil, err
 	}
+	export := &Export{File: h.file}
+	if export.fromHelm, export.manifests, err = h.beforeExport(secondRendering); err != nil {
+		return nil, err
+	}
 	input = h.withKnownHooks(input)
 	reshaped, _, err := reshape(input, numbered(manifests))
 	if err != nil {
 		return nil, err
 	}
-	export := &Export{File: h.file}
 	objects, _ := objectsOf(manifests)
 	if export.changes, err = changesBetween(objects, reshaped); err != nil {
 		return nil, err
 	}
+	findRandomNames(export.changes, export.manifests)
 	renderers, err := h.postRenderers(export.changes, objects)
 	if err != nil {
 		return nil, err
@@ -47,18 +51,14 @@ func (h *HelmRelease) Export(input rules.Input, secondRendering []byte) (*Export
 	if export.Changed = !slices.EqualFunc(renderers, h.Exported(), func(a, b PostRenderer) bool { return reflect.DeepEqual(a, b) }); export.Changed {
 		export.File = h.withExport(renderers)
 	}
-	return export, h.verify(export, input, secondRendering)
+	return export, h.verify(export, input)
 }
 
 // verify reads the export back from the file, and applies it as Flux will.
-func (h *HelmRelease) verify(export *Export, input rules.Input, rendering []byte) error {
+func (h *HelmRelease) verify(export *Export, input rules.Input) error {
 	written, err := Parse(export.File, h.Metadata.Name)
 	if err != nil {
 		return fmt.Errorf("the export cannot be written into this file: %w", err)
-	}
-	var fromHelm []byte
-	if fromHelm, export.manifests, err = h.beforeExport(rendering); err != nil {
-		return err
 	}
 	if export.reshaped, export.Findings, err = reshape(input, export.manifests); err != nil {
 		return err
@@ -66,7 +66,7 @@ func (h *HelmRelease) verify(export *Export, input rules.Input, rendering []byte
 	end := h.exportAt + len(written.Exported())
 	kustomized := export.manifests
 	if end > h.exportAt {
-		kustomized, err = Apply(fromHelm, written.Spec.PostRenderers[:end]...)
+		kustomized, err = Apply(export.fromHelm, written.Spec.PostRenderers[:end]...)
 	}
 	if err == nil {
 		err = firstDifference(kustomized, export.reshaped)

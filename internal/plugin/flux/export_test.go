@@ -150,6 +150,7 @@ func TestExportHoldsOnlyTheEditsAndSurvivesANewVersion(t *testing.T) {
 		`{podTemplate: {metadata: {annotations: {"a/b~c": "yes", "n": "1.10", text: "two\nlines: é \" # \t"}}, spec: {tolerations: [{key: b, operator: Exists}]}}}`,
 		containerSetting("{name: app, args: [serve], env: [{name: URL, value: none}]}"),
 		containerSetting("{name: app, env: [{name: URL, $patch: delete}]}"),
+		"{minReplicas: 4, podDefaults: {spec: {priorityClassName: standard, tolerations: [{key: b, operator: Exists}]}}}",
 		containerSetting("{name: sidecar, image: sidecar}"),
 		containerSetting("{name: proxy, $patch: delete}"),
 		"{patches: [{target: {kind: Deployment}, patch: '[{op: move, from: /spec/template/spec/containers/1, path: /spec/template/spec/containers/0}]'}]}",
@@ -264,28 +265,42 @@ func TestRefusals(t *testing.T) {
 	}
 
 	h := must(flux.Parse([]byte(helmRelease("{}")), ""))
-	_, err := h.Export(inputFor(h, chart), []byte(strings.Replace(chart, "name: test\n", "name: test-random\n", 1)))
-	expectError(t, err, "Pod/test-random differs in metadata.labels.app")
+	_, err := h.Export(inputFor(h, chart), []byte(strings.Replace(chart, "name: web\n", "name: random\n", 1)))
+	expectError(t, err, "kustomize does not give the post-renderer's objects")
+}
+
+func TestHookWithARandomName(t *testing.T) {
+	named := func(suffix string) string {
+		return strings.Replace(chart, "name: test\n", "name: web-test-"+suffix+"\n", 1)
+	}
+	file := helmRelease("{}", "postRenderStrategy: combined")
+	for i, suffixes := range [][2]string{{"ab1", "ab2"}, {"xyz", "123"}} {
+		h := must(flux.Parse([]byte(file), ""))
+		exported := must(h.Export(inputFor(h, named(suffixes[0])), []byte(named(suffixes[1]))))
+		if file = string(exported.File); exported.Changed != (i == 0) {
+			t.Errorf("export %d:\n%s", i, file)
+		}
+	}
+	expectTheRulesResult(t, file, named("other"))
 }
 
 func TestRollout(t *testing.T) {
 	ownStatefulSet := strings.Replace(chart, "kind: Deployment", "kind: StatefulSet", 1)
 	for _, c := range []struct{ from, to, manifests, want string }{
-		{"{skip: true}", "{}", chart, "[] [] [Deployment/web]"},
-		{"{skip: true}", "{antiAffinity: {mode: keep}}", chart, "[] [] []"},
-		{"{}", "{replicas: 4}", chart, "[] [] []"},
-		{"{skip: true}", "{kind: DaemonSet}", chart, "[{web Deployment DaemonSet}] [] []"},
-		{"{}", "{kind: DaemonSet, handoverFrom: Deployment}", chart, "[] [{web Deployment DaemonSet}] []"},
-		{"{kind: DaemonSet, handoverFrom: Deployment}", "{kind: DaemonSet}", chart, "[] [] []"},
-		{"{kind: DaemonSet}", "{skip: true}", chart, "[{web DaemonSet Deployment}] [] []"},
-		{"{kind: DaemonSet}", "{kind: Deployment, handoverFrom: DaemonSet}", chart, "[] [{web DaemonSet Deployment}] []"},
-		{"{kind: DaemonSet}", "{kind: StatefulSet, handoverFrom: Deployment}", chart, "[{web DaemonSet StatefulSet}] [] []"},
-		{"{}", "{}", ownStatefulSet, "[{web Deployment StatefulSet}] [] []"},
+		{"{skip: true}", "{}", chart, "[] [Deployment/web]"},
+		{"{skip: true}", "{antiAffinity: {mode: keep}}", chart, "[] []"},
+		{"{}", "{replicas: 4}", chart, "[] []"},
+		{"{skip: true}", "{kind: DaemonSet}", chart, "[{web Deployment DaemonSet abrupt}] []"},
+		{"{}", "{kind: DaemonSet, handoverFrom: Deployment}", chart, "[{web Deployment DaemonSet overlap}] []"},
+		{"{kind: DaemonSet, handoverFrom: Deployment}", "{kind: DaemonSet}", chart, "[{web Deployment DaemonSet retire}] []"},
+		{"{kind: DaemonSet}", "{skip: true}", chart, "[{web DaemonSet Deployment abrupt}] []"},
+		{"{kind: DaemonSet}", "{kind: Deployment, handoverFrom: DaemonSet}", chart, "[{web DaemonSet Deployment overlap}] []"},
+		{"{kind: DaemonSet}", "{kind: StatefulSet, handoverFrom: Deployment}", chart, "[{web DaemonSet StatefulSet abrupt}] []"},
+		{"{}", "{}", ownStatefulSet, "[{web Deployment StatefulSet abrupt}] []"},
 	} {
 		earlier := must(flux.Parse([]byte(export(t, helmRelease(c.from), chart)), "")).Exported()
 		next := must(tryExport(helmRelease(c.to), c.manifests))
-		abrupt, overlapping := next.Switches(earlier)
-		if got := fmt.Sprint(abrupt, overlapping, next.Restarts(earlier)); got != c.want {
+		if got := fmt.Sprint(next.Switches(earlier), next.Restarts(earlier)); got != c.want {
 			t.Errorf("from %s to %s: %s, want %s", c.from, c.to, got, c.want)
 		}
 	}

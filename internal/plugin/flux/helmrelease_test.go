@@ -52,9 +52,14 @@ func TestFileOfAnyStyle(t *testing.T) {
 		`{"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": {"name": "web"}, "spec": {}}`,
 		header + "spec: {interval: 5m, postRenderers: []}",
 		header + "spec:\n  postRenderers:\n  interval: 5m",
-		header + "spec:\n  interval: 5m",
+		header + "spec:\n  values:\n    text: |\n      no newline",
+		header + "spec:\n  postRenderers: &own\n  - kustomize: {}\n  values: {text: *own}\n",
 	} {
-		expectTheRulesResult(t, export(t, file, chart), chart)
+		exported := export(t, file, chart)
+		expectTheRulesResult(t, exported, chart)
+		if valuesOf := func(file string) any { return must(flux.Parse([]byte(file), "")).Spec.Values }; !reflect.DeepEqual(valuesOf(exported), valuesOf(file)) {
+			t.Errorf("the values have changed:\n%s", exported)
+		}
 	}
 }
 

@@ -42,7 +42,7 @@ func (h *HelmRelease) postRenderers(changes []*change, objects []*release.Object
 			})
 			continue
 		}
-		target, name := targetOf(c.from, objects)
+		target, name := c.target(objects)
 		var marker *yamldoc.Node
 		if c.from.Hook == "" || h.Spec.PostRenderStrategy == hooksCombined { // Else Flux may hide the hook.
 			marker = yamldoc.NewMap().With("apiVersion", "helm-reshape/v1").With("kind", "ExportTarget").With("metadata", yamldoc.NewMap().With("name", name))
@@ -66,9 +66,10 @@ func (h *HelmRelease) postRenderers(changes []*change, objects []*release.Object
 	return slices.DeleteFunc(export, func(r PostRenderer) bool { return len(r.Kustomize.Patches) == 0 }), errors.Join(faults...)
 }
 
-// targetOf names a group or a namespace only where it must, since a Kustomization may move the release to another.
-func targetOf(o *release.Object, all []*release.Object) (target *types.Selector, name string) {
-	target = &types.Selector{ResId: resid.ResId{Gvk: resid.Gvk{Kind: regexp.QuoteMeta(o.Kind())}, Name: regexp.QuoteMeta(o.Name())}}
+// target names a group or a namespace only where it must, since a Kustomization may move the release to another.
+func (c *change) target(all []*release.Object) (target *types.Selector, name string) {
+	o, pattern := c.from, strings.ReplaceAll(regexp.QuoteMeta(c.name), `\*`, "[^-]+")
+	target = &types.Selector{ResId: resid.ResId{Gvk: resid.Gvk{Kind: regexp.QuoteMeta(o.Kind())}, Name: pattern}}
 	for _, other := range all {
 		if other.String() == o.String() && other.Group() != o.Group() {
 			target.Group = "(" + regexp.QuoteMeta(o.Group()) + ")" // An empty one would match any.
@@ -76,7 +77,7 @@ func targetOf(o *release.Object, all []*release.Object) (target *types.Selector,
 			target.Namespace = resid.ResId{Namespace: o.Namespace()}.EffectiveNamespace()
 		}
 	}
-	if name = o.String(); target.Group+target.Namespace != "" {
+	if name = o.Kind() + "/" + c.name; target.Group+target.Namespace != "" {
 		name += " of " + o.APIVersion() + " in " + target.Namespace
 	}
 	return target, name
@@ -93,7 +94,7 @@ func (c *change) summary() string {
 	if len(names) == 0 {
 		names = []string{"nothing"}
 	}
-	return word(c.from.String()) + becomes + strings.Join(names, ", ")
+	return strings.ReplaceAll(word(c.from.String())+becomes+strings.Join(names, ", "), c.from.Name(), c.name)
 }
 
 // testAssumptions covers the fields that no edit touches, but that the edits were made for.

@@ -9,11 +9,25 @@ import (
 )
 
 // Switch is a workload that changes its kind.
-type Switch struct{ Name, From, To string }
+type Switch struct {
+	Name, From, To string
+	Step           Step
+}
 
-// Switches compares the kinds with those that an earlier export runs. Helm deletes the old workload of an
-// abrupt switch before a new pod is ready; an overlapping one renders both kinds.
-func (e *Export) Switches(earlier []PostRenderer) (abrupt, overlapping []Switch) {
+// Step is what one commit does towards a switch.
+type Step string
+
+// The steps.
+const (
+	// Abrupt makes Helm delete the old workload before a new pod is ready.
+	Abrupt Step = "abrupt"
+	// Overlap renders both kinds, and Retire then drops one.
+	Overlap Step = "overlap"
+	Retire  Step = "retire"
+)
+
+// Switches compares the kinds with those that an earlier export runs.
+func (e *Export) Switches(earlier []PostRenderer) (switches []Switch) {
 	ran := kindsByName(earlier)
 	for _, c := range e.changes {
 		if kind := release.KindNamed(c.from.Kind()); kind == nil || !kind.Reshapable() || c.from.Hook != "" || len(c.into) == 0 {
@@ -30,14 +44,16 @@ func (e *Export) Switches(earlier []PostRenderer) (abrupt, overlapping []Switch)
 			old = []string{c.from.Kind()}
 		}
 		// A handover's old workload comes first.
-		next := Switch{Name: name, From: old[0], To: c.into[len(c.into)-1].Kind()}
-		if !slices.ContainsFunc(c.into, func(o *release.Object) bool { return slices.Contains(old, o.Kind()) }) {
-			abrupt = append(abrupt, next)
-		} else if next.From = c.into[0].Kind(); next.From != next.To {
-			overlapping = append(overlapping, next)
+		switch first, last := c.into[0].Kind(), c.into[len(c.into)-1].Kind(); {
+		case !slices.Contains(old, first) && !slices.Contains(old, last):
+			switches = append(switches, Switch{name, old[0], last, Abrupt})
+		case first != last:
+			switches = append(switches, Switch{name, first, last, Overlap})
+		case old[0] != last:
+			switches = append(switches, Switch{name, old[0], last, Retire})
 		}
 	}
-	return abrupt, overlapping
+	return switches
 }
 
 // kindsByName reads an export's summaries: for each name and the kind that the chart rendered, the kinds that it became.
