@@ -10,6 +10,7 @@ import (
 var bannedFromFilter = []string{
 	"github.com/helm-reshape/helm-reshape/internal/plugin",
 	"k8s.io/client-go/", "k8s.io/api/", "k8s.io/cli-runtime/", "helm.sh/helm/v3/pkg/chartutil", "helm.sh/helm/v3/pkg/action", "github.com/santhosh-tekuri/",
+	"sigs.k8s.io/kustomize/",
 }
 
 func TestFilterLinksNeitherThePluginNorAHeavyPackage(t *testing.T) {

@@ -129,7 +129,9 @@ func TestFluxSwitchesKindInTwoCommitsAndStopsWhenStale(t *testing.T) {
 		harness.WriteFiles(t, s.helm.Home, map[string]string{"web.yaml": first})
 		expectResult(t, r.push(), 0)
 		s.AwaitRollout("DaemonSet", "web", 3)
-		s.traffic.Until(6)
+		if moments := s.traffic.Until(6); slices.ContainsFunc(moments, func(m harness.Moment) bool { return m.Ready < 3 }) {
+			t.Fatalf("the first commit took the endpoints through %v", moments)
+		}
 
 		r.setValues("{reshape: {kind: DaemonSet}}")
 		expectResult(t, r.export("--write"), 0, "Commit 2 of 2", "!restarts")

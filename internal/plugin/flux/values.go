@@ -98,7 +98,7 @@ func (h *HelmRelease) mergeReference(values map[string]any, ref valuesReference,
 	if ref.Kind == "Secret" {
 		h.secrets = append(h.secrets, strings.Trim(content, "\"' \r\n"))
 	}
-	// Flux sets the path in maps that it shares with spec.values, so a path below the top level beats spec.values.
+	// Flux sets the path in maps that it shares with spec.values, so a path into one of its maps beats spec.values.
 	values = settings.Merge(values, h.Spec.Values)
 	quoted := func(mark string) bool { return strings.HasPrefix(content, mark) && strings.HasSuffix(content, mark) }
 	switch {
