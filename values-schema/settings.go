@@ -42,7 +42,7 @@ type FindingID string
 // Entry is the settings for the workloads that its key, or Match, picks.
 type Entry struct {
 	Match    Target `json:"match,omitzero" doc:"Picks workloads as a kustomize target does. The key is then only a label."`
-	Optional bool   `json:"optional,omitzero" doc:"True makes it no error if the entry matches no workload."`
+	Optional bool   `json:"optional,omitzero" doc:"True makes it no error if the entry matches no workload, or one that cannot take one of its settings, which is then left out."`
 	Workload
 }
 

@@ -46,7 +46,9 @@ func TestUnboundedWorkIsRefused(t *testing.T) {
 }
 
 func TestCountingChangesNeitherResultsNorErrors(t *testing.T) {
-	data := func() templateData { return templateData{"web", "shop", "Deployment", map[string]any{"team": "a"}, nil} }
+	data := func() templateData {
+		return templateData{"web", "shop", "Deployment", map[string]any{"team": "a"}, nil}
+	}
 	for _, source := range []string{
 		``,
 		`{{ range $i, $n := until 2000 }}{{ if eq (mod $n 500) 0 }}{{ printf "%s-%03d" $.Name $i }}{{ else if gt $n 1900 }}{{ break }}{{ end }}{{ end }}`,

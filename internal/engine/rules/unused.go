@@ -27,9 +27,11 @@ func (c *ruleContext) take(origin settings.Origin) {
 
 // decline notes that a workload does not support a setting.
 func (c *ruleContext) decline(origin settings.Origin, problem, remedy string) {
-	if origin.PerWorkload() {
+	switch {
+	case origin.Optional():
+	case origin.PerWorkload():
 		c.fault(origin, problem, remedy)
-	} else {
+	default:
 		c.uses.declined = append(c.uses.declined, declined{origin, problem, remedy})
 	}
 }

@@ -150,6 +150,9 @@ func (o Origin) Below(path ...string) Origin { return Origin{o.layer, slices.Con
 // PerWorkload reports whether it is in an entry under `workloads`, and so not meant for all.
 func (o Origin) PerWorkload() bool { return len(o.path) > 0 && o.path[0] == workloadsKey }
 
+// Optional reports whether it is in an entry that need not apply to anything.
+func (o Origin) Optional() bool { return o.PerWorkload() && o.layer.Workloads[o.path[1]].Optional }
+
 // ID is equal for equal origins.
 func (o Origin) ID() string { return o.layer.scope + o.String() }
 
