@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -24,7 +25,7 @@ func raiseReplicas(c *ruleContext) {
 		case scale.fewest >= least && scale.replicas >= least:
 		case byName && scale.autoscaler == nil && !c.supports(w, "minReplicas", "spec.replicas"):
 		case !byName && secondPodRisk(c, w, scale) != "":
-			c.report(finding.ReplicasLeft, w, "", secondPodRisk(c, w, scale))
+			c.report(finding.ReplicasLeft.WithRemedy(fmt.Sprintf("%s=%d", finding.ReplicasLeft.Remedy, least)), w, "", secondPodRisk(c, w, scale))
 		default:
 			raise(c, w, scale, least)
 			c.raised[w] = true

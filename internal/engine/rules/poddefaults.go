@@ -3,6 +3,7 @@ package rules
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
@@ -30,6 +31,17 @@ type filling struct {
 	leftOut finding.List
 }
 
+// String names the settings, and the fields that they gave.
+func (f filling) String() string {
+	var fields []string
+	for _, patch := range f.added {
+		for _, field := range slices.Concat(patch.Get("metadata").Fields(), patch.Get("spec").Fields()) {
+			fields = append(fields, field.Key())
+		}
+	}
+	return spelling.List(f.origins) + " (" + strings.Join(slices.Compact(slices.Sorted(slices.Values(fields))), ", ") + ")"
+}
+
 // fill gives a pod that has had its overrides the defaults, which are listed weakest first.
 func (f *podFiller) fill(w *release.Workload, defaults, overrides []override) {
 	filled := f.try(w, defaults, overrides)
@@ -38,7 +50,7 @@ func (f *podFiller) fill(w *release.Workload, defaults, overrides []override) {
 		f.fillImmutable(w, filled, overrides)
 	case f.input.HooksUnreachable && w.RunsOn("pre-install", "post-install", "pre-upgrade", "post-upgrade"):
 		if filled.changed {
-			f.report(finding.HookUnreached, w, w.PodField(), w.Hook, spelling.List(filled.origins))
+			f.report(finding.HookUnreached, w, w.PodField(), w.Hook, filled)
 		}
 	default:
 		f.apply(w, filled)
@@ -78,7 +90,7 @@ func (f *podFiller) apply(w *release.Workload, filled filling) {
 	if filled.changed {
 		w.Template().Assign(filled.template)
 		w.LabelsChanged()
-		f.report(finding.PodDefaulted, w, w.PodField(), spelling.List(filled.origins))
+		f.report(finding.PodDefaulted, w, w.PodField(), filled)
 	}
 }
 

@@ -54,7 +54,11 @@ func leaderElectionOff(w *release.Workload) string {
 		for _, variable := range container.Get("env").Items() {
 			words = append(words, variable.Get("name").Text()+"="+variable.Get("value").Text())
 		}
-		for _, match := range leaderElectionSwitch().FindAllStringSubmatch(strings.Join(words, " "), -1) {
+		text := strings.Join(words, " ")
+		if !strings.Contains(strings.ToLower(text), "leader") { // The pattern is slow to compile and to run.
+			continue
+		}
+		for _, match := range leaderElectionSwitch().FindAllStringSubmatch(text, -1) {
 			negated, isFalse := match[1]+match[2] != "", slices.Contains([]string{"false", "0", "off"}, strings.ToLower(match[3]))
 			if negated != isFalse {
 				return strings.TrimSpace(match[0])

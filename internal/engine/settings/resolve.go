@@ -96,10 +96,10 @@ func (r *resolver) addLayer(layer *Layer) {
 			covered = append(covered, i)
 		}
 	}
-	entries := r.matchEntries(layer, covered)
+	entries, forEveryPod := r.matchEntries(layer, covered), Level{Workload: &layer.Workload, Origin: layer.At()}.defaultsOnly()
 	for _, i := range covered {
 		if r.subjects[i].OverridesOnly {
-			r.addOverrides(i, Level{Workload: &layer.Workload, Origin: layer.At()}.defaultsOnly(), entries[i])
+			r.addOverrides(i, forEveryPod, entries[i])
 		}
 	}
 	covered = slices.DeleteFunc(covered, func(i int) bool { return r.subjects[i].OverridesOnly })
