@@ -171,7 +171,19 @@ func TestArgoCDSyncs(t *testing.T) {
 			app.Kubectl().Must("scale", "deployment/web", fmt.Sprint("--replicas=", left))
 			app.Kubectl().Must("wait", "daemonset/web", fmt.Sprint("--for=jsonpath={.status.numberReady}=", 3-left), "--timeout", harness.Patience.String())
 		}
-		app.awaitOnly("DaemonSet")
+		old := app.awaitOnly("DaemonSet")
+
+		app.apply(withValues("hostPort: 80"))
+		app.awaitStatus("operationState.message", "waiting for healthy state of apps/Deployment/web")
+		app.Kubectl().Must("delete", "daemonset/web", "--cascade=orphan")
+		for i, pod := range old {
+			app.Kubectl().Must("delete", "pod", pod.Name)
+			app.Kubectl().Must("wait", "deployment/web", fmt.Sprint("--for=jsonpath={.status.readyReplicas}=", i+1), "--timeout", harness.Patience.String())
+		}
+		app.awaitOnly("Deployment")
+		if moments := traffic.Until(3); slices.ContainsFunc(moments, func(m harness.Moment) bool { return m.Ready < 2 }) {
+			t.Errorf("freeing one node at a time went through %v", moments)
+		}
 	})
 
 	t.Run("shows bad parameters, and applies nothing", func(t *testing.T) {
