@@ -9,5 +9,6 @@ import (
 )
 
 func main() {
+	paceGC()
 	os.Exit(cli.Main(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }

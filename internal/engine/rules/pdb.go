@@ -14,9 +14,7 @@ import (
 func setPDBs(c *ruleContext) {
 	c.pdbs = pdbCoverage{covered: map[*release.Workload]bool{}, hooks: map[*release.Workload]*release.Object{}}
 	reviseChartPDBs(c)
-	c.pdbs.names = release.ByName(c.release.Objects("policy", "PodDisruptionBudget"))
 	for _, pdb := range c.release.HookPDBs() {
-		c.pdbs.names.Add(pdb.Object)
 		for w := range c.release.Select(pdb.Scope()) {
 			c.pdbs.hooks[w] = pdb.Object
 		}
@@ -50,7 +48,8 @@ type pdbCoverage struct {
 	// covered are the workloads under one of the chart's PDBs, and hooks those under one that is a hook.
 	covered map[*release.Workload]bool
 	hooks   map[*release.Workload]*release.Object
-	names   release.Names
+	// names is nil until a PDB is added.
+	names release.Names
 }
 
 // externalPDB returns one that covers the pods and that no rule can edit: a hook, or one from outside the release.
@@ -79,6 +78,12 @@ func addPDB(c *ruleContext, w *release.Workload) {
 	}
 	setLimits(spec, w.Settings.PDB)
 	spec.Set("selector", exclusiveSelector(c, w, controlledPods(w)))
+	if c.pdbs.names == nil {
+		c.pdbs.names = release.ByName(c.release.Objects("policy", "PodDisruptionBudget"))
+		for _, hook := range c.release.HookPDBs() {
+			c.pdbs.names.Add(hook.Object)
+		}
+	}
 	for _, external := range c.cluster.PDBs { // Helm refuses to overwrite one.
 		if external.Name() == w.Name() && external.Namespace() == c.cluster.NamespaceOf(w.Object) {
 			c.pdbs.names.Add(external.Object)

@@ -163,8 +163,11 @@ func countSelections(scopes []*sharedScope, pod *release.Workload) (count int) {
 func removableLabels(test *release.Workload, scopes []*sharedScope, needs *labelNeeds) []string {
 	readers := map[string]int{}
 	for _, scope := range scopes {
+		if !scope.Matches(test) {
+			continue
+		}
 		for _, requirement := range scope.Requirements() {
-			if _, has := test.Labels()[requirement.Key]; has && !needs.reads(requirement.Key) && scope.Matches(test) {
+			if _, has := test.Labels()[requirement.Key]; has && !needs.reads(requirement.Key) {
 				readers[requirement.Key] += scope.selections
 			}
 		}
