@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// mostListed keeps a message short when a release has thousands of names.
-const mostListed = 24
+// MostListed keeps a message short when a release has thousands of names.
+const MostListed = 24
 
 // Suggest returns a remedy for a word that is not among the valid ones: the
 // nearest of them if one is close, else the whole choice.
@@ -26,8 +26,13 @@ func Suggest(word string, valid []string) string {
 // List joins words for a message, sorted and without repeats.
 func List(words []string) string {
 	words = slices.Compact(slices.Sorted(slices.Values(words)))
-	if len(words) > mostListed {
-		return fmt.Sprintf("%s and %d more", strings.Join(words[:mostListed], ", "), len(words)-mostListed)
+	return ListFirst(words, len(words))
+}
+
+// ListFirst is List for a total of different words, of which it is given at least the first MostListed.
+func ListFirst(words []string, total int) string {
+	if slices.Sort(words); total > MostListed {
+		return fmt.Sprintf("%s and %d more", strings.Join(words[:MostListed], ", "), total-MostListed)
 	}
 	return strings.Join(words, ", ")
 }

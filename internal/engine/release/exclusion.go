@@ -119,6 +119,25 @@ func (r *Release) Excluded(e Exclusion) iter.Seq[*Workload] {
 	return matching(candidates, func(w *Workload) bool { return w.Hook == "" && e.Excludes(w) })
 }
 
+// WithoutNegations returns the exclusion as it would be if its term left no pods out.
+func (e Exclusion) WithoutNegations() Exclusion {
+	e.scope = e.scope.WithoutNegations()
+	return e
+}
+
+// Scope returns the term's, and the zero Scope for a host port.
+func (e Exclusion) Scope() Scope { return e.scope }
+
+// LeftOut returns the regular workloads that only a negation keeps out of a scope. They may repeat.
+func (r *Release) LeftOut(scope Scope) (left []*Workload) {
+	for _, q := range scope.requirements {
+		if opposite, negates := map[Operator]Operator{NotIn: In, DoesNotExist: Exists}[q.Operator]; negates {
+			left = slices.AppendSeq(left, r.Select(Scope{scope.WithoutNegations().And(Requirement{q.Key, opposite, q.Values}), scope.Namespaces}))
+		}
+	}
+	return slices.DeleteFunc(left, scope.Matches)
+}
+
 // CanShareNode reports whether the scheduler would put a pod of each workload on a node, if it had the resources.
 func CanShareNode(a, b *Workload, node *Node) bool {
 	excludes := func(owner, other *Workload) bool {

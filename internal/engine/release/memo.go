@@ -18,7 +18,7 @@ type memoKey struct {
 }
 
 // fewPods is how many workloads cost less to try again than to remember.
-const fewPods = 8
+const fewPods = 2
 
 // NewMemo returns an empty one.
 func NewMemo[T any](r *Release) Memo[T] { return Memo[T]{&r.pods, map[memoKey]T{}} }

@@ -10,8 +10,12 @@ import (
 // Workloads that have the same one share a group, so that it is matched once however many they are.
 type exclusionGroup struct {
 	release.Exclusion
-	// mutual have the exclusion and are matched by it, excluding only have it, and excluded are only matched.
-	mutual, excluding, excluded []*release.Workload
+	// mutual have the exclusion and are matched by it, and excluding only have it.
+	mutual, excluding []*release.Workload
+	// Those that are only matched are the crowd less the absent. excluded is a sample that stands for them all.
+	crowd    *crowd
+	absent   map[*release.Workload]bool
+	excluded []*release.Workload
 	// hooks are the hooks that have it.
 	hooks []*release.Workload
 	// need is the fewest domains that hold all the pods.
@@ -50,12 +54,19 @@ func (c *checker) groupExclusions() {
 			}
 		}
 	}
+	crowds := map[string]*crowd{}
 	for _, g := range c.groups {
-		for w := range c.release.Excluded(g.Exclusion) {
-			if c.pods(w) > 0 && !slices.Contains(c.groupsOf[w], g) {
-				g.excluded = append(g.excluded, w)
+		id := g.WithoutNegations().ID()
+		if crowds[id] == nil {
+			crowds[id] = c.newCrowd(g.Exclusion)
+		}
+		g.crowd, g.absent = crowds[id], map[*release.Workload]bool{}
+		for _, w := range slices.Concat(g.mutual, c.release.LeftOut(g.Scope())) {
+			if c.pods(w) > 0 {
+				g.absent[w] = true
 			}
 		}
+		g.excluded = g.crowd.sample(g.absent)
 		packed := func(w *release.Workload) demand { return c.packedDemand(w, g.TopologyKey) }
 		g.need = c.mutualDemand(g).plus(largestDemand(g.excluding, packed)).plus(largestDemand(g.excluded, packed))
 	}

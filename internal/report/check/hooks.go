@@ -31,8 +31,12 @@ func checkHooks(c *checker) {
 		// The scheduler spreads a workload's pods unasked, so each is taken to fill a domain.
 		need := c.mutualDemand(g).plus(largestDemand(others, c.spreadDemand)).plus(onePod)
 		members := slices.Concat(g.mutual, others)
+		whom := names(members)
+		if own {
+			whom = g.crowd.names(g.absent, g.mutual)
+		}
 		found := obstacle{g, members[0], c.cluster.fits(g.TopologyKey, need), own, fmt.Sprintf("stays Pending without a %s of its own, as %s keeps it from %s: %s",
-			release.DomainNoun(g.TopologyKey), g.String(), names(members), c.cluster.shortfall(g.TopologyKey, need))}
+			release.DomainNoun(g.TopologyKey), g.String(), whom, c.cluster.shortfall(g.TopologyKey, need))}
 		for _, hook := range hooks {
 			if known := worst[hook].outcome; worse(known, found.outcome) != known {
 				worst[hook] = found
@@ -41,7 +45,7 @@ func checkHooks(c *checker) {
 	}
 	for _, g := range c.groups {
 		if g.Term != nil { // a host port conflicts both ways, so the hook's own group has it
-			consider(slices.Collect(c.release.SelectHooks(g.Term.Scope())), g, g.excluding, false)
+			consider(slices.Collect(c.release.SelectHooks(g.Scope())), g, g.excluding, false)
 		}
 		consider(g.hooks, g, g.excluded, true)
 	}
