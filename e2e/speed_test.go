@@ -4,11 +4,13 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -24,29 +26,79 @@ import (
 
 var speedInputs = flag.String("inputs", "shop,shop*20", "files of the corpus to time, without .yaml; NAME*10 is ten renamed copies")
 
-// BenchmarkSpeed times whole processes beside yq and kustomize, and prints a row for each input and job.
+// BenchmarkSpeed times whole processes, and prints the tables of docs/performance.md: one beside yq and kustomize, and one of growth.
 func BenchmarkSpeed(b *testing.B) {
-	fmt.Println("| Input | Job | helm-reshape, ms | Peak MB | yq, ms | kustomize, ms | Ratio |\n| --- | --- | --- | --- | --- | --- | --- |")
+	filter := buildAsInstalled(b)
+	fmt.Println("\n| Input | yq | kustomize | Filter | Ratio | With overrides | With a patch | Template | Carrier | `explain` | `check` | Library | Peak MB |\n" + strings.Repeat("| --- ", 13) + "|")
 	for name := range strings.SplitSeq(*speedInputs, ",") {
-		input := speedInput(b, name)
-		objects := decodeObjects(b, input)
-		label := fmt.Sprintf("`%s`, %d kB", name, (len(input)+500)/1000)
-		for _, job := range speedJobs(b, objects) {
-			dir := harness.WriteFiles(b, b.TempDir(), job.files)
-			harness.WriteFiles(b, dir, map[string]string{"all.yaml": string(input), "stdin.yaml": job.carrier + string(input)})
-			commands := []string{harness.Filter(b) + " " + strings.ReplaceAll(job.args, "DIR", dir)}
-			if job.files["job.yq"] != "" {
-				commands = append(commands, harness.Tool(b, "peers", "yq")+" --from-file "+dir+"/job.yq", harness.Tool(b, "peers", "kustomize")+" build "+dir)
-			}
-			times := timeCommands(b, dir, commands)
-			peers := "| | | |"
-			if len(times) > 1 {
-				peers = fmt.Sprintf("| %.1f | %.1f | %.1fx |", times[1].median, times[2].median, min(times[1].median, times[2].median)/times[0].median)
-			}
-			fmt.Printf("| %s | %s | %.1f | %.0f %s\n", label, job.name, times[0].median, times[0].peakMB, peers)
-		}
-		fmt.Printf("| %s | convert, as a library | %.1f | | | | |\n", label, timeLibrary(b, input, firstToConvert(b, objects)))
+		fmt.Println(timeBesidePeers(b, filter, name))
 	}
+	fmt.Println("\n| Input | Size | Filter | `explain` | `check` |\n" + strings.Repeat("| --- ", 5) + "|")
+	configMap := "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: large}\ndata:\n  text: |\n" + strings.Repeat("    "+strings.Repeat("x", 75)+"\n", 250_000)
+	for _, row := range [][2]string{
+		{"500 Deployments, each with a Service, a PDB and a test pod", fleet{}.manifests(500)},
+		{"5,000 of those", fleet{}.manifests(5000)},
+		{"5,000 with identical labels", identicalLabels.manifests(5000)},
+		{"5,000 with one shared anti-affinity term", sharedTerm.manifests(5000)},
+		{"One of those and a large ConfigMap", fleet{}.manifests(1) + configMap},
+	} {
+		dir := harness.WriteFiles(b, b.TempDir(), map[string]string{"stdin.yaml": row[1]})
+		fmt.Printf("| %s | %.1f MB |", row[0], float64(len(row[1]))/1e6)
+		for _, t := range timeCommands(b, dir, 3, filter, filter+" explain", filter+" check") {
+			fmt.Printf(" %.0f ms, %.0f MB |", t.median, t.peakMB)
+		}
+		fmt.Println()
+	}
+}
+
+// buildAsInstalled builds the filter as plugin.install does, with more flags.
+func buildAsInstalled(t testing.TB, flags ...string) string {
+	path := filepath.Join(t.TempDir(), "helm-reshape")
+	runGo(t, slices.Concat([]string{"build", "-o", path}, flags, []string{"."})...)
+	return path
+}
+
+func runGo(t testing.TB, args ...string) {
+	command := exec.Command("go", args...)
+	command.Dir, command.Env = harness.Root(), append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("go %s: %v\n%s", args[0], err, output)
+	}
+}
+
+// timeBesidePeers returns an input's row.
+func timeBesidePeers(b *testing.B, filter, name string) string {
+	input := speedInput(b, name)
+	objects := decodeObjects(b, input)
+	row := fmt.Sprintf("| `%s`, %d kB |", name, (len(input)+500)/1000)
+	var first []timing
+	for _, job := range speedJobs(b, objects) {
+		dir := harness.WriteFiles(b, b.TempDir(), job.files)
+		harness.WriteFiles(b, dir, map[string]string{"all.yaml": string(input), "stdin.yaml": job.carrier + string(input)})
+		commands := []string{filter + " " + strings.ReplaceAll(job.args, "DIR", dir)}
+		if job.files["job.yq"] != "" {
+			commands = append(commands, harness.Tool(b, "peers", "yq")+" --from-file "+dir+"/job.yq")
+			// Where kustomize is far behind on the least job, it cannot be the faster on a larger one.
+			if first == nil || first[2].median < 3*first[1].median {
+				commands = append(commands, harness.Tool(b, "peers", "kustomize")+" build "+dir)
+			}
+		}
+		times := timeCommands(b, dir, 5, commands...)
+		ours, peers := times[0].median, times[1:]
+		ratio := func() float64 {
+			return slices.MinFunc(peers, func(a, b timing) int { return cmp.Compare(a.median, b.median) }).median / ours
+		}
+		switch {
+		case first == nil:
+			first = times
+			row += fmt.Sprintf(" %.1f | %.1f | %.1f | **%.1fx** |", peers[0].median, peers[1].median, ours, ratio())
+		case len(peers) > 0:
+			row += fmt.Sprintf(" %.1f (%.1fx) |", ours, ratio())
+		default:
+			row += fmt.Sprintf(" %.1f |", ours)
+		}
+	}
+	return row + fmt.Sprintf(" %.1f | %.0f |", timeLibrary(b, input, firstToConvert(b, objects)), first[0].peakMB)
 }
 
 func speedInput(b *testing.B, name string) []byte {
@@ -82,13 +134,13 @@ func firstToConvert(b *testing.B, objects []kubetest.Object) kubetest.Object {
 type timing struct{ median, peakMB float64 }
 
 // timeCommands takes turns between the commands, so that a busy moment hits them all.
-func timeCommands(b *testing.B, dir string, commands []string) []timing {
-	const rounds, secondsPerTurn = 5, 0.2
+func timeCommands(b *testing.B, dir string, rounds int, commands ...string) []timing {
+	const secondsPerTurn = 0.2
 	hyperfine, report := harness.NewCommand(b, harness.Tool(b, "peers", "hyperfine")), filepath.Join(dir, "times.json")
 	samples, timings := make([][]float64, len(commands)), make([]timing, len(commands))
 	for round := range rounds {
 		for i, command := range commands {
-			runs := 2
+			runs := 1
 			if round > 0 && samples[i][0] > 3 {
 				continue
 			} else if round > 0 {
@@ -112,7 +164,7 @@ func timeCommands(b *testing.B, dir string, commands []string) []timing {
 				b.Fatal(err)
 			}
 			result := export.Results[0]
-			if status := slices.Max(result.Exits); status > 1 || status == 1 && !strings.Contains(command, " check ") {
+			if status := slices.Max(result.Exits); status > 1 || status == 1 && !strings.Contains(command, " check") {
 				b.Fatalf("%s exits with %d", command, status)
 			}
 			samples[i] = append(samples[i], result.Times...)

@@ -14,7 +14,7 @@ import (
 // speedJob is one job for helm-reshape and, where files has job.yq, the nearest that yq and kustomize can do.
 // The peers are spared the decisions: they convert one workload, and blindly place and budget the rest.
 type speedJob struct {
-	name, args, carrier string
+	args, carrier string
 	files               map[string]string
 }
 
@@ -70,15 +70,14 @@ func speedJobs(b *testing.B, objects []kubetest.Object) []speedJob {
 	withValues := convert + " -f DIR/values.yaml"
 	carried := text(map[string]any{"reshape": map[string]any{"workloads": map[string]any{converted.String(): map[string]any{"kind": "DaemonSet"}}}})
 	const override = `{spec: {priorityClassName: high, containers: [{name: "*", env: [{name: A, value: %s}]}]}}`
+	// In the order of the table's columns.
 	return []speedJob{
-		{name: "convert", args: convert, files: files("", "", "")},
-		{name: "and override every pod", args: withValues, files: files(yqOverride, priority, "reshape: {podTemplate: "+fmt.Sprintf(override, "b")+"}")},
-		{name: "the same, as a template", args: withValues,
-			files: map[string]string{"values.yaml": fmt.Sprintf("reshape: {podTemplateTpl: %q}", fmt.Sprintf(override, "{{ .Name | quote }}"))}},
-		{name: "and patch every workload", args: withValues,
-			files: files(yqPatch, priority, "reshape:\n  patches:\n  "+priority)},
-		{name: "convert, through the carrier", args: common, carrier: "apiVersion: helm-reshape/v1\nkind: a carrier\nvalues: " + text(carried) + "\n"},
-		{name: "`explain`", args: "explain " + convert},
-		{name: "`check`", args: "check " + convert},
+		{args: convert, files: files("", "", "")},
+		{args: withValues, files: files(yqOverride, priority, "reshape: {podTemplate: "+fmt.Sprintf(override, "b")+"}")},
+		{args: withValues, files: files(yqPatch, priority, "reshape:\n  patches:\n  "+priority)},
+		{args: withValues, files: map[string]string{"values.yaml": fmt.Sprintf("reshape: {podTemplateTpl: %q}", fmt.Sprintf(override, "{{ .Name | quote }}"))}},
+		{args: common, carrier: "apiVersion: helm-reshape/v1\nkind: a carrier\nvalues: " + text(carried) + "\n"},
+		{args: "explain " + convert},
+		{args: "check " + convert},
 	}
 }
