@@ -182,6 +182,15 @@ data:
 ---
 apiVersion: v1
 kind: ConfigMap
+metadata: {name: single}
+data:
+  {{- /* Bitnami's charts do this with a password. */}}
+  {{- if and .Release.IsUpgrade (not (lookup "v1" "ConfigMap" .Release.Namespace "single")) }}{{ fail "no cluster" }}{{ end }}
+  only: |
+    text
+---
+apiVersion: v1
+kind: ConfigMap
 metadata: {name: spaced}
 data:
   text: |
@@ -219,13 +228,15 @@ func TestPluginKeepsBlockScalarsAsTheChartWroteThem(t *testing.T) {
 	t.Parallel()
 	chart := harness.Chart(t, blockScalars)
 	texts := func(ns *harness.Namespace) string {
-		return ns.Kubectl().Must("get", "configmap/files", "configmap/bare", "configmap/spaced", "deployment/web", "-o=jsonpath={..data}{..args}")
+		return ns.Kubectl().Must("get", "configmap/files", "configmap/bare", "configmap/single", "configmap/spaced", "deployment/web", "-o=jsonpath={..data}{..args}")
 	}
 	plain, reshaped, running := harness.SharedCluster(t).Namespace(t, 0), harness.SharedCluster(t).Namespace(t, 0), harness.SharedCluster(t).Namespace(t, 0)
 	plain.Helm(harness.Helm4).Must("install", "web", chart)
-	withPlugin(t, reshaped.Helm(harness.Helm4)).Must("reshape", "install", "web", chart)
-	if texts(reshaped) != texts(plain) {
-		t.Errorf("the plugin gives %s\nand plain Helm %s", texts(reshaped), texts(plain))
+	for range 2 {
+		withPlugin(t, reshaped.Helm(harness.Helm4)).Must("reshape", "upgrade", "--install", "web", chart)
+		if texts(reshaped) != texts(plain) {
+			t.Errorf("the plugin gives %s\nand plain Helm %s", texts(reshaped), texts(plain))
+		}
 	}
 	expectText(t, reshaped.Helm(harness.Helm4).Must("get", "manifest", "web"), "crontab: |\n")
 	expectText(t, reshaped.Kubectl().Must("get", "configmap/random", "-o=jsonpath={.data}"), `\n"`)

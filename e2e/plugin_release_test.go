@@ -53,6 +53,9 @@ func TestPluginIsolatesTestsForPlainHelmTest(t *testing.T) {
 		name := regexp.MustCompile(`NAME: (\S+)`).FindStringSubmatch(output)[1]
 		helm.Must("test", name)
 		expectIsolatedTestPod(t, ns)
+		// helm-diff compares these two.
+		rendered := helm.Must("reshape", "template", name, "./chart", "--is-upgrade", "--validate")
+		expectText(t, rendered, strings.TrimSpace(helm.Must("get", "hooks", name)))
 
 		helm.Must("reshape", "upgrade", name, "./chart", "--set", "reshape.tests.isolate=false")
 		expectText(t, helm.Must("get", "hooks", name), "app: ")

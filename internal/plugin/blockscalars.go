@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -12,27 +13,24 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
-// restoreBlockScalars gives back the text that Helm 4 changes on its way to any post-renderer. Only a rendering
-// without one shows that text. It needs no cluster, and if it fails the manifests stay as Helm sent them.
+// restoreBlockScalars gives back the text that Helm 4 changes on its way to any post-renderer.
+// Only a rendering without one shows that text.
 func (r *rendering) restoreBlockScalars(manifests []byte) []byte {
 	sent := release.ReadSome(manifests, func(doc *yamldoc.Document) bool { return doc.Mentions("|") || doc.Mentions(">") || doc.Mentions(`\n`) })
 	objects := slices.DeleteFunc(sent.Parsed(), func(o *release.Object) bool { return !o.Node.MayBeRespelled() })
-	values, err := yaml.Marshal(r.values.Tree)
-	if len(objects) == 0 || err != nil {
+	if len(objects) == 0 {
 		return manifests
 	}
-	args := r.args.Only("generate-name", "name-template", "kube-version", "api-versions").With("skip-schema-validation", "true").
-		With("is-upgrade", strconv.FormatBool(r.previous != nil || r.args.Bool("is-upgrade")))
-	args.Command, args.Flags = "template", append(args.Flags, helmcli.Flag{Name: "values", Content: values})
-	var output bytes.Buffer
-	if r.helm.Run(r.ctx, helmcli.Call{Args: args, Stdout: &output}) != nil {
+	rendered, err := r.renderPlainly()
+	if err != nil {
+		fmt.Fprintf(r.stderr, "warning: Helm 4 may have changed the newlines of a block scalar in %s, and the chart does not render without a post-renderer\n", objects[0])
 		return manifests
 	}
 	kinds := map[string]bool{}
 	for _, o := range objects {
 		kinds[o.Kind()] = true
 	}
-	plain := release.ByName(release.ReadSome(output.Bytes(), func(doc *yamldoc.Document) bool { return kinds[doc.Kind()] }).Parsed())
+	plain := release.ByName(release.ReadSome(rendered, func(doc *yamldoc.Document) bool { return kinds[doc.Kind()] }).Parsed())
 	for _, o := range objects {
 		for _, original := range plain.All(o.Name(), o.Namespace()) {
 			if original.Kind() == o.Kind() && original.Hook == o.Hook {
@@ -41,4 +39,28 @@ func (r *rendering) restoreBlockScalars(manifests []byte) []byte {
 		}
 	}
 	return sent.Bytes(0)
+}
+
+// renderPlainly runs `helm template` with the same values.
+func (r *rendering) renderPlainly() ([]byte, error) {
+	values, err := yaml.Marshal(r.values.Tree)
+	if err != nil {
+		return nil, err
+	}
+	args := r.args.Only("generate-name", "name-template", "kube-version", "api-versions").With("skip-schema-validation", "true")
+	args.Command, args.Flags = "template", append(args.Flags, helmcli.Flag{Name: "values", Content: values})
+	var output bytes.Buffer
+	render := func(args helmcli.Args) error {
+		output.Reset()
+		return r.helm.Run(r.ctx, helmcli.Call{Args: args, Stdout: &output})
+	}
+	// With the cluster a chart renders as it has just done, but Helm then rejects a carrier, or a kind whose CRD is still to come.
+	if r.helm.UsesCluster(r.args) {
+		isUpgrade := strconv.FormatBool(r.previous != nil || r.args.Bool("is-upgrade"))
+		if render(asPreview(args).With("is-upgrade", isUpgrade).With("take-ownership", "true")) == nil {
+			return output.Bytes(), nil
+		}
+	}
+	err = render(args)
+	return output.Bytes(), err
 }

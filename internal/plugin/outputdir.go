@@ -17,9 +17,6 @@ func (r *rendering) templateToFolder() error {
 		return errors.New("--output-dir: Helm 3 cannot tell which template a --post-renderer's output comes from; redirect standard output instead")
 	}
 	dir := r.args.Value("output-dir")
-	if r.args.Bool("release-name") && len(r.args.Positional) == 2 {
-		dir = filepath.Join(dir, r.args.Positional[0])
-	}
 	r.args = r.args.Without("output-dir")
 	var output bytes.Buffer
 	if err := r.template(&output); err != nil {
@@ -39,6 +36,9 @@ func (r *rendering) templateToFolder() error {
 	files := map[string][]byte{}
 	for _, document := range documents[1:] {
 		name, _, _ := strings.Cut(document, "\n")
+		if r.args.Bool("release-name") && len(r.args.Positional) == 2 && strings.Contains(name, "/templates/") { // Helm leaves it out for CRDs.
+			name = filepath.Join(r.args.Positional[0], name)
+		}
 		files[name] = fmt.Appendf(files[name], "%s%s\n", separator[1:], document)
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {

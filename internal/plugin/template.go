@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
@@ -25,22 +26,37 @@ func newTemplateCommand() *cobra.Command {
 
 // template prints the chart, reshaped.
 func (r *rendering) template(out io.Writer) error {
-	call := helmcli.Call{Args: r.args, Stdin: r.stdin, Stdout: out, Stderr: r.stderr}
+	var manifests bytes.Buffer
+	call := helmcli.Call{Args: r.args, Stdin: r.stdin, Stdout: &manifests, Stderr: r.stderr}
+	// Where Helm only prints the whole release, the rules can run afterwards. That spares the second
+	// rendering that a post-renderer needs, to see Helm 3's hooks or Helm 4's block scalars.
 	if r.helm.UsesCluster(r.args) || len(r.args.Only("show-only", "skip-tests", "no-hooks", "dependency-update", "output-dir").Flags) > 0 {
 		call.PostRender = r.postRender
-		return r.helm.Run(r.ctx, call)
 	}
-	// Here Helm only prints the whole release, so the rules can run afterwards. That spares the second rendering
-	// that a post-renderer needs, to see Helm 3's hooks or Helm 4's block scalars.
-	var manifests bytes.Buffer
-	call.Stdout = &manifests
 	if err := r.helm.Run(r.ctx, call); err != nil {
 		_, _ = manifests.WriteTo(out) // With --debug, it shows what Helm could not read.
 		return err
 	}
-	reshaped, err := r.reshape(manifests.Bytes(), true)
+	output, err := manifests.Bytes(), error(nil)
+	if call.PostRender == nil {
+		output, err = r.reshape(output, true)
+	} else if r.helm.Major == 3 {
+		output, err = r.withHooksAsStored(output)
+	}
 	if err == nil {
-		_, err = out.Write(reshaped)
+		_, err = out.Write(output)
 	}
 	return err
+}
+
+// withHooksAsStored edits the hooks that end Helm 3's output as an install would, or helm-diff would never settle.
+func (r *rendering) withHooksAsStored(output []byte) ([]byte, error) {
+	manifest := bytes.TrimSpace(r.reshaped)
+	_, hooks, found := bytes.Cut(output, manifest)
+	if !found || len(manifest) == 0 { // --show-only has picked a part.
+		return output, nil
+	}
+	edited, findings := rules.IsolateHooks(string(manifest), []string{string(hooks)}, r.values)
+	r.warn(findings)
+	return append(output[:len(output)-len(hooks)], edited[0]...), findings.Err()
 }

@@ -50,7 +50,7 @@ func (n *Node) RestoreBlockScalars(original *Node) {
 		case text != counterpart.Text() && sameWhenFolded(scalar, counterpart, text, counterpart.Text()):
 			scalar.Assign(counterpart)
 		case scalar.Assign(text) && scalar.read().block != 0:
-			scalar.content = &content{key: scalar.Key(), text: text, block: unstripped}
+			scalar.ownContent().block = unstripped
 		}
 	})
 }
