@@ -18,6 +18,7 @@ builds:
     main: ./cmd/helm-reshape-plugin
     binary: bin/helm-reshape-plugin
     targets: *targets
+    tags: [kustomize_disable_go_plugin_support]
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
     ldflags: [-s -w]

@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -100,7 +99,7 @@ type arguments struct {
 func (a *arguments) input(manifests ...[]byte) rules.Input {
 	return rules.Input{
 		Manifests: manifests, Values: a.Values(), Cluster: &release.Cluster{Version: a.version},
-		HooksKnown: bytes.Contains(manifests[0], []byte(release.FilenameAnnotation)),
+		HooksKnown: release.MentionsFilename(manifests[0]),
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // renames finds items by any name that they have had. kustomize renames objects before it calls a function,
-// and the references to them only afterwards, so the rules would miss a workload's autoscaler or claim.
+// and the references to them only afterwards, so the rules would miss a workload's autoscaler, PVC or ServiceAccount.
 type renames map[kindAndName][]*yamldoc.Node
 
 type kindAndName struct{ kind, name string }
@@ -37,6 +37,12 @@ func (r renames) follow(item *yamldoc.Node) *yamldoc.Node {
 			r.update(item, cmp.Or(node.Get("kind").Text(), release.Deployment.Name), node.Get("name"))
 		case "persistentVolumeClaim":
 			r.update(item, "PersistentVolumeClaim", node.Get("claimName"))
+		case "serviceAccountName", "serviceAccount":
+			r.update(item, "ServiceAccount", node)
+		case "configMap", "configMapRef", "configMapKeyRef":
+			r.update(item, "ConfigMap", node.Get("name"))
+		case "secret", "secretRef", "secretKeyRef":
+			r.update(item, "Secret", cmp.Or(node.Get("secretName"), node.Get("name")))
 		}
 	}
 	r.update(item, "Service", item.Get("spec", "serviceName"))
