@@ -34,6 +34,7 @@ func TestWorkGrowsLinearly(t *testing.T) {
 	}{
 		"own labels":                     {fleet{extra: autoscaler}, "reshape.pdb.maxUnavailable=2,reshape.spread.maxSkew=1"},
 		"own labels, as DaemonSets":      {fleet{extra: autoscaler}, daemonSets},
+		"identical, under a policy":      {identicalLabels, "reshape.minReplicas=4,reshape.podDefaults.spec.priorityClassName=high,reshape.podTemplate.spec.hostname=a"},
 		"identical labels":               {identicalLabels, ""},
 		"identical, with settings":       {identicalLabels, "reshape.pdb.minAvailable=100%,reshape.antiAffinity.mode=required,reshape.service.internalTrafficPolicy=Local"},
 		"identical, as DaemonSets":       {local, daemonSets},
