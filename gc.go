@@ -20,7 +20,7 @@ func paceGC() {
 			debug.SetMemoryLimit(smallMemory)
 			paceGC()
 		} else {
-			debug.SetGCPercent(25)
+			debug.SetGCPercent(10)
 			debug.SetMemoryLimit(math.MaxInt64) // Near a limit, Go would collect without pause.
 		}
 	}, struct{}{})

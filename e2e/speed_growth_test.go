@@ -33,21 +33,21 @@ func TestWorkGrowsLinearly(t *testing.T) {
 		set string
 	}{
 		"own labels":                     {fleet{extra: autoscaler}, "reshape.pdb.maxUnavailable=2,reshape.spread.maxSkew=1"},
-		"own labels, as DaemonSets":      {fleet{extra: autoscaler}, daemonSets},
-		"identical, under a policy":      {identicalLabels, "reshape.minReplicas=4,reshape.podDefaults.spec.priorityClassName=high,reshape.podTemplate.spec.hostname=a"},
+		"own labels as DaemonSets":       {fleet{extra: autoscaler}, daemonSets},
+		"identical under a policy":       {identicalLabels, "reshape.minReplicas=4,reshape.podDefaults.spec.priorityClassName=high,reshape.podTemplate.spec.hostname=a"},
 		"identical labels":               {identicalLabels, ""},
-		"identical, with settings":       {identicalLabels, "reshape.pdb.minAvailable=100%,reshape.antiAffinity.mode=required,reshape.service.internalTrafficPolicy=Local"},
-		"identical, as DaemonSets":       {local, daemonSets},
-		"identical, one as a DaemonSet":  {local, "reshape.workloads.web7.kind=DaemonSet"},
-		"identical, as StatefulSets":     {headless, each + "kind=StatefulSet"},
-		"identical, with policies":       {fleet{app: "web", extra: policy}, ""},
+		"identical with settings":        {identicalLabels, "reshape.pdb.minAvailable=100%,reshape.antiAffinity.mode=required,reshape.service.internalTrafficPolicy=Local"},
+		"identical as DaemonSets":        {local, daemonSets},
+		"identical one as a DaemonSet":   {local, "reshape.workloads.web7.kind=DaemonSet"},
+		"identical as StatefulSets":      {headless, each + "kind=StatefulSet"},
+		"identical with policies":        {fleet{app: "web", extra: policy}, ""},
 		"a shared term":                  {sharedTerm, ""},
-		"a shared term, replaced":        {sharedTerm, "reshape.antiAffinity.mode=preferred,reshape.workloads.web7.kind=DaemonSet"},
-		"a shared term, as DaemonSets":   {sharedTerm, daemonSets},
+		"a shared term replaced":         {sharedTerm, "reshape.antiAffinity.mode=preferred,reshape.workloads.web7.kind=DaemonSet"},
+		"a shared term as DaemonSets":    {sharedTerm, daemonSets},
 		"a shared term for one revision": {fleet{podField: affinityToFront("podAntiAffinity", ", matchLabelKeys: [pod-template-hash]")}, ""},
-		"shared affinity, as DaemonSets": {fleet{podField: affinityToFront("podAffinity", "")}, daemonSets},
+		"shared affinity as DaemonSets":  {fleet{podField: affinityToFront("podAffinity", "")}, daemonSets},
 		"one host port":                  {fleet{podField: "hostNetwork: true"}, daemonSets},
-	} {
+	} { // A name has no comma, at which covdata would split its folder.
 		t.Run(name, func(t *testing.T) {
 			const few, times = 40, 4
 			small, large := countBlocks(t, counting, test.manifests(few), test.set), countBlocks(t, counting, test.manifests(few*times), test.set)
@@ -63,10 +63,7 @@ func TestWorkGrowsLinearly(t *testing.T) {
 
 // countBlocks runs each command on the manifests, and sums the runs of each block.
 func countBlocks(t *testing.T, counting, manifests, set string) map[string]int {
-	dir, err := os.MkdirTemp(filepath.Dir(counting), "") // covdata would split the test's own at its commas
-	if err != nil {
-		t.Fatal(err)
-	}
+	dir := t.TempDir()
 	filter := harness.NewCommand(t, counting).WithEnv("GOCOVERDIR="+dir).WithStdin(manifests).With("--set", allowRefusals+","+set)
 	filter.Must()
 	filter.Must("explain")

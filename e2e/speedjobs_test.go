@@ -15,7 +15,7 @@ import (
 // The peers are spared the decisions: they convert one workload, and blindly place and budget the rest.
 type speedJob struct {
 	args, carrier string
-	files               map[string]string
+	files         map[string]string
 }
 
 const yqConvert = `
