@@ -200,6 +200,39 @@ func TestFluxRendersAsTheHelmReleaseSays(t *testing.T) {
 	})
 }
 
+func TestFluxTakesNoOtherVersionOfTheChart(t *testing.T) {
+	t.Parallel()
+	helm := withPlugin(t, harness.NewHelm(t, harness.Helm4))
+	chart := harness.Chart(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}}")
+	const source = "{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: web}, spec: {ref: {semver: '%s'}}}"
+	harness.WriteFiles(t, helm.Home, map[string]string{
+		"web.yaml": fmt.Sprintf(helmReleaseOf, "{}"), "old.yaml": fmt.Sprintf(source, "<99.0.0"), "new.yaml": fmt.Sprintf(source, "99.0.0"),
+	})
+	check := func(flags ...string) harness.Result {
+		return helm.Run(append([]string{"reshape", "flux", "web.yaml", "--check", "--chart"}, flags...)...)
+	}
+	expectResult(t, check(chart, "-f", "old.yaml"), 0)
+	expectResult(t, check(chart, "-f", "new.yaml"), 2, "but Flux installs 99.0.0")
+	expectResult(t, check("charts/web"), 2, "give --version")
+}
+
+func TestFluxTakesWhatIsCommittedToRun(t *testing.T) {
+	t.Parallel()
+	helm := withPlugin(t, harness.NewHelm(t, harness.Helm4))
+	chartInHome(t, helm)
+	harness.WriteFiles(t, helm.Home, map[string]string{"real/web.yaml": fmt.Sprintf(helmReleaseOf, "{}\n  upgrade: {preserveValues: true}")})
+	shellWith(helm).Must("-ec", "ln -s real/web.yaml .; git init -q; git add web.yaml real; git -c user.name=test -c user.email=test@example.com commit -qm first")
+	harness.WriteFiles(t, helm.Home, map[string]string{"real/web.yaml": fmt.Sprintf(helmReleaseOf, "{reshape: {kind: DaemonSet}}")})
+	for _, file := range []string{"real/web.yaml", "web.yaml"} {
+		expectResult(t, helm.Run("reshape", "flux", file, "--chart", "./chart"), 2, "pass --no-handover")
+	}
+
+	// With no export left to write, the kind would still go back.
+	shellWith(helm).Must("-ec", "helm reshape flux web.yaml --chart ./chart --write --no-handover; git -c user.name=test -c user.email=test@example.com commit -qam second")
+	harness.WriteFiles(t, helm.Home, map[string]string{"real/web.yaml": fmt.Sprintf(helmReleaseOf, "{reshape: {skip: true, tests: {isolate: false}}}")})
+	expectResult(t, helm.Run("reshape", "flux", "web.yaml", "--chart", "./chart", "--write"), 2, "handoverFrom: DaemonSet")
+}
+
 func TestFluxExportsTheCorpus(t *testing.T) {
 	t.Parallel()
 	for _, file := range corpusFiles(t, "rendered/*.yaml") {

@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
@@ -40,9 +42,9 @@ func newFluxCommand() *cobra.Command {
 	var f fluxCommand
 	flags := pflag.NewFlagSet("flux", pflag.ContinueOnError)
 	flags.StringVar(&f.chart, "chart", "", "the HelmRelease's `chart`: a folder, an archive, REPO/NAME or a URL")
-	flags.StringArrayVarP(&f.valuesFiles, "values", "f", nil, "a `file` that stands for the next entry of spec.valuesFrom, or that holds its ConfigMap or Secret")
+	flags.StringArrayVarP(&f.valuesFiles, "values", "f", nil, "a `file` that stands for the next entry of spec.valuesFrom, or that holds its ConfigMap or Secret, or the source in spec.chartRef")
 	flags.StringVar(&f.name, "name", "", "the HelmRelease's `name`, if FILE has several")
-	flags.BoolVar(&f.write, "write", false, "update FILE, and print nothing")
+	flags.BoolVar(&f.write, "write", false, "update FILE in place of printing it")
 	flags.BoolVar(&f.check, "check", false, "exit with status 1 if the export in FILE is out of date")
 	flags.BoolVar(&f.noHandover, "no-handover", false, "let a workload change its kind in one commit, with downtime")
 	cmd := reviewing("template", "Print a HelmRelease with the kustomize patches that apply its reshape values.\nFlux runs no other post-renderer.", flags, &cobra.Command{
@@ -79,20 +81,19 @@ func (f *fluxCommand) run(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	if export.Changed && f.check {
+	if f.check && export.Changed {
 		fmt.Fprintf(in.stderr, "%s: the export of HelmRelease %s is out of date; run this command with --write in place of --check\n", f.path, f.release.Metadata.Name)
 		return cli.ErrReported
+	} else if f.check {
+		return nil
 	}
-	if export.Changed {
-		if err := f.guideRollout(ctx, in, export); err != nil {
-			return err
-		}
+	if err := f.guideRollout(ctx, in, export); err != nil { // Even with no change: the export may have been deleted by hand.
+		return err
 	}
-	if f.write && export.Changed {
-		return replaceFile(f.path, export.File)
-	}
-	if !f.write && !f.check {
+	if !f.write {
 		_, err = in.stdout.Write(export.File)
+	} else if export.Changed {
+		err = replaceFile(f.path, export.File)
 	}
 	return err
 }
@@ -110,9 +111,13 @@ func (f *fluxCommand) export(ctx context.Context, in *invocation) (export *flux.
 	if err != nil {
 		return nil, err
 	}
+	version, err := f.chartVersion(in.args.Value("version"), files)
+	if err != nil {
+		return nil, err
+	}
 	in.namespace = cmp.Or(f.release.Namespace(), in.namespace)
 	in.args.Positional = []string{f.release.ReleaseName(), f.chart}
-	in.args = in.args.With("namespace", in.namespace).With("version", cmp.Or(in.args.Value("version"), f.release.Spec.Chart.Spec.Version))
+	in.args = in.args.With("namespace", in.namespace).With("version", version)
 	in.args, in.stdin = in.args.With("values", "-"), bytes.NewReader(values)
 	if f.release.SkipsSchema() {
 		in.args = in.args.With("skip-schema-validation", "true")
@@ -121,19 +126,11 @@ func (f *fluxCommand) export(ctx context.Context, in *invocation) (export *flux.
 		if !f.release.SkipsSchema() && r.values.Tree[settings.Key] == nil && hasSettings(values) {
 			return errors.New("the chart's values.schema.json rejects the key reshape, so Flux would too; move it to global.reshape")
 		}
-		var renderings [2]bytes.Buffer
-		for i := range renderings {
-			if err := r.helm.Run(ctx, helmcli.Call{Args: r.args, Stdout: &renderings[i], Stderr: r.stderr}); err != nil {
-				return fmt.Errorf("the chart was not rendered: %w", err)
-			}
-		}
-		manifests := renderings[0].Bytes()
-		input, err := r.input(manifests, true)
-		if err != nil {
+		if err := f.checkLocalVersion(ctx, r, version); err != nil {
 			return err
 		}
-		if export, err = f.release.Export(input, renderings[1].Bytes()); err == nil {
-			r.warn(append(export.Findings, unreadSettings(r.values.Tree, manifests)...))
+		if export, err = f.render(ctx, r); err != nil && strings.Contains(string(values)+f.release.ReleaseName(), "${") {
+			return fmt.Errorf("%w\nThe chart was given each ${variable} as text. Write out any that is a number or decides a name", err)
 		}
 		return err
 	})(ctx, in)
@@ -141,6 +138,53 @@ func (f *fluxCommand) export(ctx context.Context, in *invocation) (export *flux.
 		err = errors.New("the chart's values.schema.json accepts neither reshape nor global.reshape; set disableSchemaValidation in spec.install and spec.upgrade")
 	}
 	return export, err
+}
+
+func (f *fluxCommand) render(ctx context.Context, r *rendering) (*flux.Export, error) {
+	var renderings [2]bytes.Buffer
+	for i := range renderings {
+		if err := r.helm.Run(ctx, helmcli.Call{Args: r.args, Stdout: &renderings[i], Stderr: r.stderr}); err != nil {
+			return nil, fmt.Errorf("the chart was not rendered: %w", err)
+		}
+	}
+	manifests := renderings[0].Bytes()
+	input, err := r.input(manifests, true)
+	if err != nil {
+		return nil, err
+	}
+	export, err := f.release.Export(input, renderings[1].Bytes())
+	if err == nil {
+		r.warn(append(export.Findings, unreadSettings(r.values.Tree, manifests)...))
+	}
+	return export, err
+}
+
+// chartVersion keeps Helm from fetching the newest chart where Flux asks for another.
+func (f *fluxCommand) chartVersion(given string, files []flux.File) (string, error) {
+	version, known := f.release.ChartVersion(files)
+	_, err := os.Stat(f.chart)
+	if isExact := err == nil || strings.HasSuffix(f.chart, ".tgz") || strings.Contains(path.Base(f.chart), ":"); !known && !isExact && given == "" {
+		return "", errors.New("the chart's version is in the source that spec.chartRef names; give that file with -f, or give --version")
+	}
+	return cmp.Or(given, version), nil
+}
+
+// checkLocalVersion refuses a folder or an archive that a new version has left behind. Helm takes those as they are.
+func (f *fluxCommand) checkLocalVersion(ctx context.Context, r *rendering, version string) error {
+	wanted, _ := semver.NewConstraint(version)
+	if version == "" || wanted == nil || r.args.Positional[1] != f.chart { // It names no version, or Helm has fetched the chart by it.
+		return nil
+	}
+	var shown bytes.Buffer
+	var chart struct{ Version string }
+	err := r.helm.Run(ctx, helmcli.Call{Args: helmcli.Args{Command: "show chart", Positional: []string{f.chart}}, Stdout: &shown, Stderr: r.stderr})
+	if err := errors.Join(err, yaml.Unmarshal(shown.Bytes(), &chart)); err != nil {
+		return err
+	}
+	if actual, _ := semver.NewVersion(chart.Version); actual != nil && !wanted.Check(actual) {
+		return fmt.Errorf("%s is version %s of the chart, but Flux installs %s; give that one as --chart", f.chart, chart.Version, version)
+	}
+	return nil
 }
 
 func hasSettings(values []byte) bool {
@@ -179,24 +223,25 @@ func (f *fluxCommand) guideRollout(ctx context.Context, in *invocation, export *
 // runningExport takes a HelmRelease to run as it was last committed, since that is what Flux applies.
 // Of one that git does not know, only an export shows that it may run.
 func (f *fluxCommand) runningExport(ctx context.Context) (export []flux.PostRenderer, runs bool) {
-	file, _ := exec.CommandContext(ctx, "git", "-C", filepath.Dir(f.path), "show", "HEAD:./"+filepath.Base(f.path)).Output()
-	if committed, err := flux.Parse(file, f.release.Metadata.Name); err == nil {
-		return committed.Exported(), true
+	target, _ := filepath.EvalSymlinks(f.path) // git would show the link.
+	file, _ := exec.CommandContext(ctx, "git", "-C", filepath.Dir(target), "show", "HEAD:./"+filepath.Base(target)).Output()
+	if committed, found := flux.ExportIn(file, f.release.Metadata.Name); found {
+		return committed, true
 	}
 	return f.release.Exported(), len(f.release.Exported()) > 0
 }
 
 // replaceFile leaves either the old content or the new, whatever interrupts it.
-func replaceFile(path string, content []byte) error {
-	path, err := filepath.EvalSymlinks(path)
+func replaceFile(name string, content []byte) error {
+	name, err := filepath.EvalSymlinks(name)
 	if err != nil {
 		return err
 	}
-	info, err := os.Stat(path)
+	info, err := os.Stat(name)
 	if err != nil {
 		return err
 	}
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".helm-reshape-*")
+	temporary, err := os.CreateTemp(filepath.Dir(name), ".helm-reshape-*")
 	if err != nil {
 		return err
 	}
@@ -205,5 +250,5 @@ func replaceFile(path string, content []byte) error {
 	if err := errors.Join(err, temporary.Chmod(info.Mode()), temporary.Sync(), temporary.Close()); err != nil {
 		return err
 	}
-	return os.Rename(temporary.Name(), path)
+	return os.Rename(temporary.Name(), name)
 }

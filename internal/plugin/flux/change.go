@@ -21,10 +21,12 @@ type change struct {
 	into []*release.Object
 	// added are the new objects that take their labels and namespace from it.
 	added []*release.Object
+	// kindSet and replicasSet say that a setting decides those. There is no edit while the chart agrees with it.
+	kindSet, replicasSet bool
 }
 
-func (c *change) isEdit() bool {
-	return len(c.into) != 1 || len(c.added) > 0 || !c.from.Node.Equal(c.into[0].Node)
+func (c *change) needsPatch() bool {
+	return c.kindSet || c.replicasSet || len(c.into) != 1 || len(c.added) > 0 || !c.from.Node.Equal(c.into[0].Node)
 }
 
 // originAnnotation numbers the objects on their way through the rules, which may rename, convert and copy them.
@@ -52,12 +54,17 @@ func objectsOf(manifests []byte) (objects []*release.Object, origins []string) {
 }
 
 // changesBetween pairs the objects of numbered manifests with those that the rules made of them.
-func changesBetween(before []*release.Object, reshaped []byte) ([]*change, error) {
+func changesBetween(before []*release.Object, reshaped *release.Release) ([]*change, error) {
 	changes := make([]*change, len(before))
 	for i, o := range before {
 		changes[i] = &change{from: o, name: o.Name()}
 	}
-	after, origins := objectsOf(reshaped)
+	for _, w := range reshaped.Workloads {
+		if number, err := strconv.Atoi(w.Annotation(originAnnotation)); err == nil && w.Managed() && w.AppliedByHelm() {
+			changes[number].kindSet, changes[number].replicasSet = w.Settings.Kind != "", w.Settings.Replicas != nil && w.Kind.Replicated()
+		}
+	}
+	after, origins := objectsOf(reshaped.Bytes(0))
 	owners := make([]*change, len(after))
 	for i, o := range after {
 		number, err := strconv.Atoi(origins[i])

@@ -1,8 +1,8 @@
 package flux
 
 import (
+	"bytes"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -30,17 +30,17 @@ func (h *HelmRelease) Export(input rules.Input, secondRendering []byte) (*Export
 	if err != nil {
 		return nil, err
 	}
-	export := &Export{File: h.file}
+	export := &Export{}
 	if export.fromHelm, export.manifests, err = h.beforeExport(secondRendering); err != nil {
 		return nil, err
 	}
 	input = h.withKnownHooks(input)
-	reshaped, _, err := reshape(input, numbered(manifests))
+	result, err := reshape(input, numbered(manifests))
 	if err != nil {
 		return nil, err
 	}
 	objects, _ := objectsOf(manifests)
-	if export.changes, err = changesBetween(objects, reshaped); err != nil {
+	if export.changes, err = changesBetween(objects, result.Release); err != nil {
 		return nil, err
 	}
 	findRandomNames(export.changes, export.manifests)
@@ -48,25 +48,23 @@ func (h *HelmRelease) Export(input rules.Input, secondRendering []byte) (*Export
 	if err != nil {
 		return nil, err
 	}
-	if export.Changed = !slices.EqualFunc(renderers, h.Exported(), func(a, b PostRenderer) bool { return reflect.DeepEqual(a, b) }); export.Changed {
-		export.File = h.withExport(renderers)
+	if export.File, err = h.withExport(renderers); err != nil {
+		return nil, err
 	}
-	return export, h.verify(export, input)
+	export.Changed = !bytes.Equal(export.File, h.file)
+	return export, h.verify(export, renderers, input)
 }
 
-// verify reads the export back from the file, and applies it as Flux will.
-func (h *HelmRelease) verify(export *Export, input rules.Input) error {
-	written, err := Parse(export.File, h.Metadata.Name)
+// verify applies the export as Flux will.
+func (h *HelmRelease) verify(export *Export, renderers []PostRenderer, input rules.Input) error {
+	result, err := reshape(input, export.manifests)
 	if err != nil {
-		return fmt.Errorf("the export cannot be written into this file: %w", err)
-	}
-	if export.reshaped, export.Findings, err = reshape(input, export.manifests); err != nil {
 		return err
 	}
-	end := h.exportAt + len(written.Exported())
+	export.reshaped, export.Findings = result.Release.Bytes(0), result.Findings
 	kustomized := export.manifests
-	if end > h.exportAt {
-		kustomized, err = Apply(export.fromHelm, written.Spec.PostRenderers[:end]...)
+	if len(renderers) > 0 {
+		kustomized, err = Apply(export.fromHelm, slices.Concat(h.before(), renderers)...)
 	}
 	if err == nil {
 		err = firstDifference(kustomized, export.reshaped)
@@ -74,7 +72,7 @@ func (h *HelmRelease) verify(export *Export, input rules.Input) error {
 	if err != nil {
 		return fmt.Errorf("kustomize does not give the post-renderer's objects: %w\nIf the chart makes up that name or value each time, fix it in the values, or leave the object alone with the setting skip or tests.isolate", err)
 	}
-	if _, err := Apply(kustomized, written.Spec.PostRenderers[end:]...); err != nil {
+	if _, err := Apply(kustomized, h.after()...); err != nil {
 		return fmt.Errorf("your post-renderers after the export fail: %w", err)
 	}
 	return nil
@@ -100,7 +98,7 @@ func (h *HelmRelease) beforeExport(rendering []byte) (fromHelm, manifests []byte
 	if manifests, err = Apply(fromHelm, PostRenderer{}); err != nil {
 		return nil, nil, fmt.Errorf("kustomize, through which Flux passes every release, cannot read what the chart renders: %w", err)
 	}
-	if manifests, err = Apply(manifests, h.Spec.PostRenderers[:h.exportAt]...); err != nil {
+	if manifests, err = Apply(manifests, h.before()...); err != nil {
 		return nil, nil, fmt.Errorf("your post-renderers fail: %w", err)
 	}
 	return fromHelm, manifests, nil
@@ -121,11 +119,8 @@ func (h *HelmRelease) withKnownHooks(input rules.Input) rules.Input {
 	return input
 }
 
-func reshape(input rules.Input, manifests []byte) ([]byte, finding.List, error) {
+func reshape(input rules.Input, manifests []byte) (rules.Result, error) {
 	input.Manifests = [][]byte{manifests}
 	result := rules.Run(input)
-	if err := result.Findings.Err(); err != nil {
-		return nil, nil, err
-	}
-	return result.Release.Bytes(0), result.Findings, nil
+	return result, result.Findings.Err()
 }

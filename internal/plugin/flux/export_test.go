@@ -210,6 +210,11 @@ func TestStaleExportFails(t *testing.T) {
 		"a new strategy":         {"{kind: DaemonSet}", chart, edit("  replicas", "  strategy: {type: Recreate}\n  replicas"), "/spec/strategy"},
 		"a changed variable":     {containerSetting("{name: app, env: [{name: B, value: c}]}"), chart, edit("value: b}", "value: z}"), "env/3/value"},
 		"a moved container":      {containerSetting("{name: proxy, args: [a]}"), chart, edit("      - {name: proxy", "      - {name: new}\n      - {name: proxy"), "containers/1/name"},
+		"a kind that was right":  {"{kind: Deployment, pdb: {enabled: false}, antiAffinity: {mode: keep}}", chart, edit("kind: Deployment", "kind: DaemonSet"), "Deployment/web"},
+		"a count that was right": {"{replicas: 3}", chart, edit("replicas: 3", "replicas: 1"), "/spec/replicas"},
+		"a count for a strategy": {"{antiAffinity: {mode: required}}", chart, edit("replicas: 3", "replicas: 1"), "/spec/replicas"},
+		"new labels": {"{patches: [{target: {kind: ConfigMap}, patch: '[{op: add, path: /metadata/labels, value: {a: b}}]'}]}", chart,
+			edit("{name: web}\ndata: {mode", "{name: web, labels: {c: d}}\ndata: {mode"), "/metadata/labels"},
 		"a new top-level field": {"{patches: [{target: {kind: ConfigMap}, patch: '[{op: add, path: /data/a, value: b}]'}]}", chart,
 			edit("data: {mode", "binaryData: {a: Yg==}\ndata: {mode"), "/binaryData"},
 	} {
@@ -243,6 +248,12 @@ func TestVariablesOfTheValuesAreLeftForFlux(t *testing.T) {
 	file := export(t, helmRelease(containerSetting("{name: app, args: ['${CLUSTER}', '$${LITERAL}']}")), chart)
 	substitute := strings.NewReplacer("$$", "$", "${CLUSTER}", "east", "${HOME}", "").Replace
 	expectTheRulesResult(t, substitute(file), chart)
+
+	own := `postRenderers: [{kustomize: {patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/template/spec/tolerations/0/key, value: "${CLUSTER}"}'}]}}]`
+	file = export(t, helmRelease("{podTemplate: {spec: {tolerations: [{key: b, operator: Exists}]}}}", own), chart)
+	if _, err := apply(substitute(file), chart); err != nil {
+		t.Errorf("with a variable in the user's post-renderer: %v", err)
+	}
 }
 
 func TestRefusals(t *testing.T) {

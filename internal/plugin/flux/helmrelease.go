@@ -3,7 +3,6 @@
 package flux
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
@@ -24,23 +23,26 @@ type HelmRelease struct {
 
 		Chart struct {
 			Spec struct {
-				Version     string
-				ValuesFiles []string
+				Chart, Version string
+				SourceRef      struct{ Kind string }
+				ValuesFiles    []string
 			}
 		}
+		ChartRef         struct{ Kind, Name, Namespace string }
 		Install, Upgrade struct{ DisableSchemaValidation, PreserveValues bool }
 		Values           map[string]any
 		ValuesFrom       []valuesReference
 		PostRenderers    []PostRenderer
 	}
 
-	file     []byte
-	document int
-	// exportAt is where the export stands among the post-renderers, or where it will. Those before it are its input.
+	file      []byte
+	documents []*yamldoc.Node
+	document  int
+	// exportAt is where the export stands among the post-renderers, or where it will.
 	exportAt int
-	// secrets are the texts that Secrets gave to the values, and variables the text in which Flux may substitute.
-	secrets   []string
-	variables string
+	// values are as Values composed them, and secrets the texts that Secrets gave to them.
+	values  []byte
+	secrets []string
 }
 
 // The values of spec.postRenderStrategy. Without one, the controller's version and flags decide.
@@ -52,6 +54,23 @@ const (
 
 // Parse finds the HelmRelease of that name in a file, or with no name the only one.
 func Parse(file []byte, name string) (*HelmRelease, error) {
+	h, err := find(file, name)
+	if err != nil {
+		return nil, err
+	}
+	return h, h.unsupported()
+}
+
+// ExportIn returns the export of an earlier state of a file, which Parse may refuse.
+func ExportIn(file []byte, name string) (export []PostRenderer, found bool) {
+	h, err := find(file, name)
+	if err != nil {
+		return nil, false
+	}
+	return h.Exported(), true
+}
+
+func find(file []byte, name string) (*HelmRelease, error) {
 	stream, err := readStream(file)
 	if err != nil {
 		return nil, err
@@ -60,6 +79,7 @@ func Parse(file []byte, name string) (*HelmRelease, error) {
 	var names []string
 	for i, doc := range stream.Documents {
 		root := doc.Root()
+		h.documents = append(h.documents, root)
 		own := root.Get("metadata", "name").Text()
 		if root.Get("kind").Text() == "HelmRelease" && strings.HasPrefix(root.Get("apiVersion").Text(), "helm.toolkit.fluxcd.io/") && cmp.Or(name, own) == own {
 			names, h.document = append(names, own), i
@@ -71,35 +91,48 @@ func Parse(file []byte, name string) (*HelmRelease, error) {
 	if len(names) > 1 {
 		return nil, fmt.Errorf("found the HelmReleases %s; choose one with --name, or give it a file of its own", spelling.List(names))
 	}
-	root := stream.Documents[h.document].Root()
-	if err := decode(root, h); err != nil {
+	if err := decode(h.root(), h); err != nil {
 		return nil, fmt.Errorf("HelmRelease %s: %w", names[0], err)
 	}
-	switch {
-	case h.Metadata.Name == "" || root.Get("spec").Type() != yamldoc.Map:
+	if h.Metadata.Name == "" || h.root().Get("spec").Type() != yamldoc.Map {
 		return nil, errors.New("the HelmRelease lacks metadata.name or spec")
-	case root.Get("sops").Exists():
-		return nil, errors.New("the HelmRelease is encrypted; move its secret values to a Secret in spec.valuesFrom")
-	case h.Spec.PostRenderStrategy == hooksSeparate:
-		return nil, errors.New("spec.postRenderStrategy: with separate, Flux also runs the export on the hooks alone, where it fails for lack of the workloads; use combined or nohooks")
-	case h.Spec.Upgrade.PreserveValues:
-		return nil, errors.New("spec.upgrade.preserveValues: Flux then renders with values that only the cluster knows; write them into spec.values, and remove it")
 	}
-	return h, h.findExport()
+	if h.exportAt = slices.IndexFunc(h.Spec.PostRenderers, PostRenderer.isExported); h.exportAt < 0 {
+		h.exportAt = len(h.Spec.PostRenderers)
+	}
+	return h, nil
 }
 
-func (h *HelmRelease) findExport() error {
-	h.exportAt = len(h.Spec.PostRenderers)
-	for i, renderer := range h.Spec.PostRenderers {
-		if !renderer.isExported() {
-			continue
-		}
-		if len(renderer.Kustomize.Images) > 0 || slices.ContainsFunc(renderer.Kustomize.Patches, func(p Patch) bool { return !p.isExported() }) {
+func (h *HelmRelease) root() *yamldoc.Node { return h.documents[h.document] }
+
+func (h *HelmRelease) unsupported() error {
+	switch {
+	case h.root().Get("sops").Exists():
+		return errors.New("the HelmRelease is encrypted; move its secret values to a Secret in spec.valuesFrom")
+	case h.Spec.PostRenderStrategy == hooksSeparate:
+		return errors.New("spec.postRenderStrategy: with separate, Flux also runs the export on the hooks alone, where it fails for lack of the workloads; use combined or nohooks")
+	case h.Spec.Upgrade.PreserveValues:
+		return errors.New("spec.upgrade.preserveValues: Flux then renders with values that only the cluster knows; write them into spec.values, and remove it")
+	}
+	for i, r := range h.Spec.PostRenderers {
+		if r.isExported() && (len(r.Kustomize.Images) > 0 || slices.ContainsFunc(r.Kustomize.Patches, func(p Patch) bool { return !p.isExported() })) {
 			return fmt.Errorf("spec.postRenderers[%d] holds both exported patches and your own; move yours to an entry of their own", i)
 		}
-		h.exportAt = min(h.exportAt, i)
 	}
 	return nil
+}
+
+// before returns the user's post-renderers whose result the export is made from, and after the others.
+func (h *HelmRelease) before() []PostRenderer { return h.Spec.PostRenderers[:h.exportAt] }
+
+func (h *HelmRelease) after() []PostRenderer {
+	return slices.DeleteFunc(slices.Clone(h.Spec.PostRenderers[h.exportAt:]), PostRenderer.isExported)
+}
+
+// ownText is what the user has written in the HelmRelease.
+func (h *HelmRelease) ownText() string {
+	renderers, _ := yamldoc.FromAny(slices.Concat(h.before(), h.after())) // They hold only strings.
+	return strings.Join(append(texts(h.withoutPostRenderers()[h.document]), texts(renderers)...), "\n")
 }
 
 // Exported returns the post-renderers that an earlier export wrote.
@@ -127,41 +160,6 @@ func (h *HelmRelease) Namespace() string { return cmp.Or(h.Spec.TargetNamespace,
 // SkipsSchema reports whether Flux never checks the values against the chart's schema.
 func (h *HelmRelease) SkipsSchema() bool {
 	return h.Spec.Install.DisableSchemaValidation && h.Spec.Upgrade.DisableSchemaValidation
-}
-
-// withExport returns the file with another export in place of the one that it has.
-func (h *HelmRelease) withExport(export []PostRenderer) []byte {
-	// yamldoc would quote each patch on one line, so it writes a word, which the text then replaces.
-	placeholder := fmt.Sprintf("export-%x", sha256.Sum256(h.file))
-	stream, _ := readStream(h.file) // Parse has read it.
-	spec := stream.Documents[h.document].Root().Get("spec")
-	list := spec.Ensure("postRenderers")
-	if h.exportAt == list.Len() {
-		list.Append(placeholder)
-	}
-	list.Items()[h.exportAt].Assign(placeholder)
-	items := slices.Clone(list.Items())
-	list.DeleteFunc(func(item *yamldoc.Node) bool {
-		if i := slices.Index(items, item); i != h.exportAt {
-			return h.Spec.PostRenderers[i].isExported()
-		}
-		return len(export) == 0
-	})
-	spec.Prune("postRenderers")
-
-	var file []byte
-	for line := range bytes.Lines(bytes.Join(stream.Pieces(), nil)) {
-		indent, rest, found := bytes.Cut(line, []byte("- "+placeholder))
-		if !found {
-			file = append(file, line...)
-			continue
-		}
-		newline := rest[len(bytes.TrimRight(rest, "\r\n")):]
-		for text := range strings.Lines(spellPostRenderers(export)) {
-			file = fmt.Appendf(file, "%s%s%s", indent, strings.TrimSuffix(text, "\n"), newline)
-		}
-	}
-	return file
 }
 
 func readStream(file []byte) (*yamldoc.Stream, error) {

@@ -45,14 +45,15 @@ func (p *jsonPatch) test(path string, value *yamldoc.Node) {
 
 // testEdited spares an object's labels, some of which change with the chart's version.
 func (p *jsonPatch) testEdited(at place, value *yamldoc.Node) {
-	if !strings.HasPrefix(at.rendered, "/metadata/labels") && !isOwnKey(at.rendered) && !p.secrets.shownBy(at.rendered, value) {
+	isLabel := strings.HasPrefix(at.rendered, "/metadata/labels/") || at.rendered == "/metadata/labels" && value.Exists()
+	if !isLabel && !isOwnKey(at.rendered) && !p.secrets.shownBy(at.rendered, value, shortestUntested) {
 		p.test(at.rendered, value)
 	}
 }
 
 // set is an add or a replace.
 func (p *jsonPatch) set(op string, at place, value *yamldoc.Node) {
-	if p.secrets.shownBy(at.rendered, value) {
+	if p.secrets.shownBy(at.edited, value, shortestRefused) {
 		p.leaks = append(p.leaks, at.rendered)
 	}
 	p.edits = append(p.edits, fmt.Sprintf("- {op: %s, path: %s, value: %s}\n", op, word(at.edited), oneLine(value)))

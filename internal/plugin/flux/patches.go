@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,10 +30,11 @@ var watchedFields = map[string]string{
 func (h *HelmRelease) postRenderers(changes []*change, objects []*release.Object) ([]PostRenderer, error) {
 	var edits, checks []Patch
 	var faults []error
-	secrets := h.secretsIn(objects)
-	editsRelease := slices.ContainsFunc(changes, func(c *change) bool { return c.from.Hook == "" && c.isEdit() })
+	ownText := h.ownText()
+	secrets, variables := h.secretsIn(objects, ownText), variablesIn(ownText+"\n"+string(h.values))
+	editsRelease := slices.ContainsFunc(changes, func(c *change) bool { return c.from.Hook == "" && c.needsPatch() })
 	for _, c := range changes {
-		if watched := editsRelease && c.from.Hook == "" && watchedFields[c.from.Kind()] != ""; !watched && !c.isEdit() {
+		if watched := editsRelease && c.from.Hook == "" && watchedFields[c.from.Kind()] != ""; !watched && !c.needsPatch() {
 			continue
 		}
 		if c.from.APIVersion() == release.CarrierAPIVersion { // Its kind has a comma, on which a JSON patch makes kustomize panic.
@@ -52,7 +54,7 @@ func (h *HelmRelease) postRenderers(changes []*change, objects []*release.Object
 		c.testAssumptions(patch)
 		c.edit(patch, marker)
 		faults = append(faults, c.refusal(patch))
-		edits = append(edits, Patch{Target: target, Patch: exportComment + c.summary() + "\n" + escapeVariables(patch.text(), h.variables)})
+		edits = append(edits, Patch{Target: target, Patch: exportComment + c.summary() + "\n" + escapeVariables(patch.text(), variables)})
 	}
 	if editsRelease { // Those that the chart has now are lists by then.
 		kinds := strings.Join(slices.Sorted(maps.Keys(watchedFields)), "|")
@@ -102,8 +104,14 @@ func (c *change) testAssumptions(p *jsonPatch) {
 	keys := []string{watchedFields[c.from.Kind()]}
 	if kind := release.KindNamed(c.from.Kind()); kind != nil && kind.Reshapable() {
 		keys = []string{"selector"}
+		// A strategy is fitted to the count.
+		if c.replicasSet || slices.ContainsFunc(c.into, func(o *release.Object) bool {
+			return o.Kind() != kind.Name || !o.Spec().Get(kind.StrategyKey).Equal(c.from.Spec().Get(kind.StrategyKey))
+		}) {
+			keys = append(keys, "replicas")
+		}
 		if slices.ContainsFunc(c.into, func(o *release.Object) bool { return o.Kind() != kind.Name }) {
-			keys = append(keys, "replicas", kind.StrategyKey)
+			keys = append(keys, kind.StrategyKey)
 			if kind.HasOrdinals {
 				keys = append(keys, "volumeClaimTemplates")
 			}
@@ -171,7 +179,7 @@ func (c *change) refusal(p *jsonPatch) error {
 	case slices.ContainsFunc(slices.Concat(c.into, c.added), editsData):
 		return fmt.Errorf("%s: an export is committed, so it cannot hold a Secret's data; set that through the chart's values", c.from)
 	case len(p.leaks) > 0:
-		return fmt.Errorf("%s: the edit to %s would show a text that a Secret holds; refer to the Secret instead, or put the setting into spec.values", c.from, p.leaks[0])
+		return fmt.Errorf("%s: the edit to %s would show a text that a Secret holds; refer to the Secret instead, or put the setting into spec.values", c.from, cmp.Or(p.leaks[0], "an added object"))
 	case strings.Contains(c.from.Name(), "$"):
 		return fmt.Errorf("%s: a patch cannot find an object whose name holds a variable; write the name out", c.from)
 	}

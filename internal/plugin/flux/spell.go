@@ -3,6 +3,7 @@ package flux
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -66,15 +67,13 @@ func word(text string) string {
 // variable matches what a Flux Kustomization with postBuild would substitute or unescape.
 var variable = regexp.MustCompile(`\$+\{[^}"\s]*\}?|\$\$+`)
 
+func variablesIn(text string) []string { return variable.FindAllString(text, -1) }
+
 // escapeVariables hides from postBuild those that come from the chart, such as a script's ${HOME}. Those
-// that the values hold stay, so that whatever Flux does to them there, it does to them in the export.
-func escapeVariables(patch, values string) string {
-	given := map[string]bool{}
-	for _, text := range variable.FindAllString(values, -1) {
-		given[text] = true
-	}
+// that the user wrote stay, so that whatever Flux does to them there, it does to them in the export.
+func escapeVariables(patch string, given []string) string {
 	return variable.ReplaceAllStringFunc(patch, func(text string) string {
-		if given[text] {
+		if slices.Contains(given, text) {
 			return text
 		}
 		return strings.ReplaceAll(text, "$", `\x24`) // word has put it in double quotes.

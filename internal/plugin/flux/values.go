@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/strvals"
@@ -29,23 +30,19 @@ type valuesReference struct {
 // Values composes them as helm-controller does, and returns them as a values file. What the HelmRelease refers
 // to is a ConfigMap or Secret in its own file or in one of files, or else the next of files that holds neither.
 func (h *HelmRelease) Values(files []File) ([]byte, error) {
-	supply := supply{namespace: h.Metadata.Namespace}
-	supply.addObjects(h.file)
-	for _, file := range files {
-		if !supply.addObjects(file.Content) {
-			supply.plain = append(supply.plain, file)
-		}
-	}
-	defaults, err := h.valuesFiles(&supply)
+	supply := h.supplyOf(files)
+	defaults, err := h.valuesFiles(supply)
 	if err != nil {
 		return nil, err
 	}
 	values := map[string]any{}
 	var faults []error
 	for i, ref := range h.Spec.ValuesFrom {
-		content, err := supply.contentOf(ref)
+		content, err := supply.contentOf(ref, h.Metadata.Namespace)
 		if err == nil && (content != "" || !ref.Optional) {
-			values, err = h.mergeReference(values, ref, content)
+			if values, err = h.mergeReference(values, ref, content); err != nil && ref.Kind == "Secret" { // Parsers quote their input.
+				err = errors.New("cannot be set at " + cmp.Or(ref.TargetPath, "the top level") + "; it must be a YAML map, or with a targetPath a value for --set")
+			}
 		}
 		if err != nil {
 			faults = append(faults, fmt.Errorf("spec.valuesFrom[%d], %s/%s: %w", i, ref.Kind, ref.Name, err))
@@ -57,19 +54,18 @@ func (h *HelmRelease) Values(files []File) ([]byte, error) {
 	if len(faults) > 0 {
 		return nil, errors.Join(faults...)
 	}
-	text, err := yaml.Marshal(settings.Merge(defaults, settings.Merge(values, h.Spec.Values)))
-	h.variables = string(text)
-	return text, err
+	h.values, err = yaml.Marshal(settings.Merge(defaults, settings.Merge(values, h.Spec.Values)))
+	return h.values, err
 }
 
 // valuesFiles merges those that Flux packs into the chart in place of its values.yaml.
 func (h *HelmRelease) valuesFiles(supply *supply) (values map[string]any, err error) {
 	for i, name := range h.Spec.Chart.Spec.ValuesFiles {
-		if i == 0 && path.Base(name) == "values.yaml" {
+		if i == 0 && path.Clean(name) == h.ownValuesFile() {
 			continue
 		}
 		if i == 0 {
-			return nil, errors.New("spec.chart.spec.valuesFiles: Flux then leaves out the chart's values.yaml, which Helm cannot; list that file first")
+			return nil, fmt.Errorf("spec.chart.spec.valuesFiles: Flux then leaves out the chart's values.yaml, which Helm cannot; list %s first", h.ownValuesFile())
 		}
 		content, err := supply.next()
 		var more map[string]any
@@ -110,21 +106,36 @@ func (h *HelmRelease) mergeReference(values map[string]any, ref valuesReference,
 	return values, strvals.ParseInto(ref.TargetPath+"="+content, values)
 }
 
-// supply holds what stands in for the cluster's ConfigMaps and Secrets.
+// supply holds what stands in for the cluster's ConfigMaps, Secrets and chart sources.
 type supply struct {
-	namespace string
-	objects   []*release.Object
-	plain     []File
+	objects []*release.Object
+	plain   []File
 }
 
-// addObjects reports whether a file holds any ConfigMap or Secret.
-func (s *supply) addObjects(file []byte) (found bool) {
-	for _, o := range release.ReadStored(file, "").Parsed() {
-		if o.APIVersion() == "v1" && (o.Kind() == "ConfigMap" || o.Kind() == "Secret") {
-			s.objects, found = append(s.objects, o), true
+func (h *HelmRelease) supplyOf(files []File) *supply {
+	objectsIn := func(file []byte) []*release.Object {
+		return slices.DeleteFunc(release.ReadStored(file, "").Parsed(), func(o *release.Object) bool {
+			return o.Group() != "source.toolkit.fluxcd.io" && (o.APIVersion() != "v1" || o.Kind() != "ConfigMap" && o.Kind() != "Secret")
+		})
+	}
+	s := &supply{objects: objectsIn(h.file)}
+	for _, file := range files {
+		objects := objectsIn(file.Content)
+		if s.objects = append(s.objects, objects...); len(objects) == 0 {
+			s.plain = append(s.plain, file)
 		}
 	}
-	return found
+	return s
+}
+
+// find passes over an encrypted object.
+func (s *supply) find(kind, name, namespace string) *release.Object {
+	for _, o := range s.objects {
+		if o.Kind() == kind && o.Name() == name && release.SameNamespace(o.Namespace(), namespace) && !o.Node.Get("sops").Exists() {
+			return o
+		}
+	}
+	return nil
 }
 
 func (s *supply) next() (string, error) {
@@ -136,17 +147,14 @@ func (s *supply) next() (string, error) {
 	return string(content), nil
 }
 
-func (s *supply) contentOf(ref valuesReference) (string, error) {
-	key := cmp.Or(ref.ValuesKey, "values.yaml")
-	for _, o := range s.objects {
-		if o.Kind() != ref.Kind || o.Name() != ref.Name || !release.SameNamespace(o.Namespace(), s.namespace) || o.Node.Get("sops").Exists() {
-			continue
-		}
-		content, found := dataOf(o)[key]
-		if !found && !ref.Optional {
-			return "", errors.New("has no key " + key)
-		}
-		return content, nil
+func (s *supply) contentOf(ref valuesReference, namespace string) (string, error) {
+	o, key := s.find(ref.Kind, ref.Name, namespace), cmp.Or(ref.ValuesKey, "values.yaml")
+	if o == nil {
+		return s.next()
 	}
-	return s.next()
+	content, found := dataOf(o)[key]
+	if !found && !ref.Optional {
+		return "", errors.New("has no key " + key)
+	}
+	return content, nil
 }
