@@ -158,6 +158,9 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web}
 spec:
+  {{- if not .Values.scaledOutside }}
+  replicas: 1
+  {{- end }}
   selector: {matchLabels: {app: web}}
   template:
     metadata: {labels: {app: web}}
@@ -234,7 +237,7 @@ func TestPolicyLeavesAJobThatExistsAndACountFromOutside(t *testing.T) {
 		ns := policyNamespace(t)
 		helm, chart := withPlugin(t, ns.Helm(version)), harness.Chart(t, chartWithHooks)
 		upgrade := func(args ...string) string {
-			result := helm.Run(append([]string{"reshape", "upgrade", "web", chart, "--reset-values", "--set=jobs.old=none,jobs.new=none"}, args...)...)
+			result := helm.Run(append([]string{"reshape", "upgrade", "web", chart, "--reset-values", "--set=scaledOutside=true,jobs.old=none,jobs.new=none"}, args...)...)
 			expectText(t, result.String(), "STATUS: deployed")
 			return result.Stderr
 		}
@@ -244,11 +247,12 @@ func TestPolicyLeavesAJobThatExistsAndACountFromOutside(t *testing.T) {
 				t.Fatalf("the Jobs' priority classes are %s, want %s", got, want)
 			}
 		}
-		helm.Must("install", "web", chart, "--set=jobs.old=none")
+		helm.Must("install", "web", chart, "--set=scaledOutside=true,jobs.old=none")
 		ns.Kubectl().Must("wait", "--for=condition=Complete", "job/old", "--timeout", harness.Patience.String())
 		ns.Kubectl().Must("scale", "deployment", "web", "--replicas=3")
 
-		expectText(t, upgrade("-f", examplePolicy), "Job/old does not get today's podDefaults")
+		expectText(t, upgrade("-f", examplePolicy), "Job/old does not get today's podDefaults", "Deployment/web stays below minReplicas")
+		expectText(t, helm.Must("get", "manifest", "web"), "!replicas:")
 		expectClasses("old= new=standard")
 		ns.AwaitRollout("Deployment", "web", 3)
 		helm.Must("reshape", "diff", "web", chart, "--reuse-values", "--exit-code")
@@ -258,5 +262,43 @@ func TestPolicyLeavesAJobThatExistsAndACountFromOutside(t *testing.T) {
 		upgrade("-f", examplePolicy)
 		upgrade()
 		expectClasses("old=standard new=standard")
+
+		history := helm.Must("history", "web")
+		refused := helm.Run("reshape", "rollback", "web", "1")
+		expectText(t, refused.Stderr, "kubectl delete --namespace "+ns.Name+" job/old", "!job/new")
+		if helm.Must("history", "web") != history {
+			t.Fatal("the refused rollback stored a revision")
+		}
+		helm.Must("reshape", "rollback", "web", "4")
+		ns.Kubectl().Must("delete", "job/old")
+		helm.Must("reshape", "rollback", "web", "1")
+		ns.AwaitRollout("Deployment", "web", 3)
+	})
+}
+
+const chartWithPDB = chartWithHooks + `
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: web}
+spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}
+`
+
+func TestPolicyMindsWhatIsInTheCluster(t *testing.T) {
+	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
+		ns := policyNamespace(t)
+		ns.Kubectl().WithStdin(`{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}, "imagePullSecrets": [{"name": "vendor"}]}`).
+			Must("apply", "--server-side", "-f", "-")
+		ns.Kubectl().WithStdin(`{"apiVersion": "autoscaling/v1", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "outside"},
+			"spec": {"maxReplicas": 9, "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}}}`).Must("create", "-f", "-")
+		pool := "reshape.podDefaults.spec.nodeSelector." + strings.ReplaceAll(harness.PoolLabel, ".", `\.`) + "=" + ns.Name
+		helm := withPlugin(t, ns.Helm(version))
+		chart := harness.Chart(t, strings.Replace(chartWithPDB, "image: web", "image: web, ports: [{containerPort: 80, hostPort: 80}]", 1))
+		helm.Must("reshape", "install", "web", chart, "-f", examplePolicy, "--set=reshape.minReplicas=3,"+pool)
+
+		ns.AwaitRollout("Deployment", "web", 2)
+		pod := ns.Kubectl().Must("get", "deployment", "web", "-o", "jsonpath={.spec.replicas} {..imagePullSecrets[*].name} {..requests}")
+		expectText(t, pod, `2 vendor registry {"memory":"32Mi"}`)
+		expectText(t, helm.Must("get", "hooks", "web"), "vendor", "registry")
 	})
 }

@@ -128,6 +128,12 @@ var (
 		Message: "this %s hook runs without %s, as Helm 3 keeps it from a post-renderer",
 		Remedy:  "give it the same through the chart's values, or use Helm 4",
 	})
+	PullSecretsReplaced = risks.declare(Declaration{
+		ID: "pull-secrets-replaced", Severity: Warning,
+		Doc:     "A pod with pull secrets of its own inherits none from its ServiceAccount, and only the plugin can read one outside the release.",
+		Message: "takes pull secrets from podDefaults, and so loses any of ServiceAccount/%s, which could not be read",
+		Remedy:  "list those in podDefaults too, and add pull-secrets-replaced to reshape.allow",
+	})
 	TestConflict = risks.declare(Declaration{
 		ID: "test-conflict", Severity: Warning,
 		Doc:     "The test pod needs the very labels by which something else selects it.",

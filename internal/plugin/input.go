@@ -52,7 +52,7 @@ func (r *rendering) readCluster(first rules.Result) (*release.Cluster, error) {
 	} else {
 		parts = append(parts, cluster.Reader.DaemonSets)
 	}
-	if first.Findings.Has(finding.PDBAdded) || first.Findings.Has(finding.Converted) {
+	if first.Findings.Has(finding.PDBAdded) || first.Findings.Has(finding.Converted) || first.Findings.Has(finding.ReplicasRaised) {
 		parts = append(parts, cluster.Reader.Nodes, cluster.Reader.PDBRights)
 	}
 	live, err := reader.Read(r.ctx, first.Release.Workloads, parts...)

@@ -1,12 +1,12 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmvalues"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
@@ -17,8 +17,8 @@ func (in *invocation) isolateTests(ctx context.Context, releases *storage.Store,
 	if revision.Status.Pending() {
 		return fmt.Errorf("release %s is %s", revision.Name, revision.Status)
 	}
-	hooks, findings := rules.IsolateHooks(revision.Manifest, revision.Hooks, settings.Values{Tree: helmvalues.Stored(revision)})
-	if err := findings.Err(); err != nil {
+	hooks, findings, err := in.editHooks(ctx, revision.Manifest, revision.Hooks, settings.Values{Tree: helmvalues.Stored(revision)})
+	if err = cmp.Or(err, findings.Err()); err != nil {
 		return err
 	}
 	in.warn(findings)

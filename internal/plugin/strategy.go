@@ -37,6 +37,9 @@ func (in *invocation) prepareUpgrade(ctx context.Context, manifests []byte) ([]b
 }
 
 func (in *invocation) prepareRollback(ctx context.Context, target *storage.Record) (err error) {
+	if err := in.refuseChangedJobs(ctx, target); err != nil {
+		return err
+	}
 	if manifest := []byte(target.Manifest); mayStopRolling(manifest) {
 		_, err = in.dropRollingUpdates(ctx, manifest, in.appliesServerSide(target))
 	}

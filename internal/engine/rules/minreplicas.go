@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -21,16 +22,43 @@ func raiseReplicas(c *ruleContext) {
 		if scale.autoscaler != nil {
 			least = min(least, c.release.MaxReplicas(w)/max(w.Shards, 1))
 		}
-		switch {
-		case scale.fewest >= least && scale.replicas >= least:
-		case byName && scale.autoscaler == nil && !c.supports(w, "minReplicas", "spec.replicas"):
-		case !byName && secondPodRisk(c, w, scale) != "":
-			c.report(finding.ReplicasLeft.WithRemedy(fmt.Sprintf("%s=%d", finding.ReplicasLeft.Remedy, least)), w, "", secondPodRisk(c, w, scale))
-		default:
+		if scale.reaches(least) || byName && scale.autoscaler == nil && (!c.supports(w, "minReplicas", "spec.replicas") || scaledBeyond(c, w, least)) {
+			continue
+		}
+		if !byName {
+			most, reason := safeReplicas(c, w, scale)
+			if most < least {
+				c.report(finding.ReplicasLeft.WithRemedy(fmt.Sprintf("%s=%d", finding.ReplicasLeft.Remedy, least)), w, "", reason)
+				least = most
+			}
+		}
+		if !scale.reaches(least) {
 			raise(c, w, scale, least)
 			c.raised[w] = true
 		}
 	}
+}
+
+// safeReplicas returns the most that a setting which does not name the workload may ask for, and why no more.
+func safeReplicas(c *ruleContext, w *release.Workload, s scale) (most int, reason string) {
+	if risk := secondPodRisk(c, w, s); risk != "" {
+		return 0, risk
+	}
+	most = startablePods(c, w) / max(w.Shards, 1)
+	return most, fmt.Sprintf("has nodes for only %d of its pods", max(most, 1))
+}
+
+// scaledBeyond reports whether a count that Helm has never written runs above least. Writing one would cut it.
+func scaledBeyond(c *ruleContext, w *release.Workload, least int) bool {
+	hasCount := func(other *release.Workload) bool {
+		return other.String() == w.String() && release.SameNamespace(other.Namespace(), w.Namespace()) && other.Spec().Get("replicas").Exists()
+	}
+	running := c.cluster.Running(w, w.Kind)
+	if running == nil || hasCount(w) {
+		return false
+	}
+	live, _ := running.Spec().Get("replicas").Int()
+	return live > least && !slices.ContainsFunc(c.cluster.Stored, func(stored *release.Release) bool { return slices.ContainsFunc(stored.Workloads, hasCount) })
 }
 
 // scale is what decides a workload's fewest pods.
@@ -41,6 +69,8 @@ type scale struct {
 	// fewest is the autoscaler's minimum or else the count. replicas is the count or, if there is none, fewest.
 	fewest, replicas int
 }
+
+func (s scale) reaches(least int) bool { return s.fewest >= least && s.replicas >= least }
 
 func scaleOf(c *ruleContext, w *release.Workload) scale {
 	replicas, hasCount := w.Spec().Get("replicas").Int()
@@ -74,13 +104,8 @@ func raise(c *ruleContext, w *release.Workload, s scale, least int) {
 		}
 	}
 	// Each upgrade applies a count that the chart writes, even beside an autoscaler.
-	hasCount := w.Spec().Get("replicas").Exists()
-	if s.replicas >= least || s.autoscaler != nil && !hasCount {
+	if s.replicas >= least || s.autoscaler != nil && !w.Spec().Get("replicas").Exists() {
 		return
-	}
-	if running := c.cluster.Running(w, w.Kind); running != nil && !hasCount { // Something outside the release may have scaled it.
-		live, _ := running.Spec().Get("replicas").Int()
-		least = max(least, live)
 	}
 	w.Spec().SetBefore("selector", "replicas", least)
 	c.report(finding.ReplicasRaised, w, "spec.replicas", least)
@@ -100,30 +125,48 @@ func secondPodRisk(c *ruleContext, w *release.Workload, s scale) string {
 		return "is a StatefulSet"
 	case s.autoscaler == nil && !w.ReplicasKnown():
 		return "leaves the count to its operator"
-	case cannotShareNode && c.cluster.HasOneEligibleNode(w):
-		return "has one node, which a second pod cannot share"
+	case s.autoscaler == nil && !w.Spec().Get("replicas").Exists():
+		return "has no count in the chart, so something else may scale it"
 	// With room for a second pod, a chart forbids a surge only to keep it from running twice.
 	case c.release.MaxReplicas(w) == 1 && w.Rolls() && !w.Surges() && !cannotShareNode && !w.Converted() && w.Settings.Strategy.RollingUpdate.MaxSurge == nil:
 		return "has one replica and maxSurge 0"
 	}
-	return cmp.Or(sharedStorageRisk(c, w), runsOnceReason(c, w))
+	return cmp.Or(stateRisk(c, w), runsOnceReason(c, w))
 }
 
-// networkFilesystems are the in-line volumes that all of a workload's pods would write to.
-var networkFilesystems = []string{"nfs", "cephfs", "glusterfs", "azureFile"}
-
-func sharedStorageRisk(c *ruleContext, w *release.Workload) string {
-	for _, volume := range c.release.SharedVolumes(w) {
-		if !volume.ReadOnly || volume.Known && !volume.MultiNode {
-			return "mounts " + volume.Name
+// startablePods returns how many pods the known nodes have room for, if each needs a node, a zone or a device of its own.
+func startablePods(c *ruleContext, w *release.Workload) int {
+	nodes, most := c.cluster.EligibleNodes(w), math.MaxInt
+	switch {
+	case w.OnlyNode() != "" && (w.NeedsOwnNode() || w.Device() != "" || w.ExcludesItself()):
+		return 1
+	case len(nodes) == 0: // They are unknown, or their pool is scaled to zero.
+		return most
+	case w.NeedsOwnNode():
+		most = len(nodes)
+	}
+	for _, exclusion := range filter(w.Exclusions(), func(e release.Exclusion) bool { return e.Excludes(w) }) {
+		domains := map[string]bool{}
+		for _, node := range nodes {
+			domains[exclusion.Domain(node)] = true
+		}
+		if !domains[""] { // A node without the topology key takes any number.
+			most = min(most, len(domains))
 		}
 	}
-	for _, volume := range w.PodSpec().Get("volumes").Items() {
-		if slices.ContainsFunc(networkFilesystems, func(source string) bool {
-			return volume.Get(source).Exists() && !volume.Get(source, "readOnly").IsTrue()
-		}) {
-			return "mounts the volume " + volume.Get("name").Text()
+	if device := w.Device(); device != "" {
+		need, room := w.Requests()[device], 0
+		for _, node := range nodes {
+			if need == 0 { // A resource claim, of which a node's share is not known.
+				room++
+			} else {
+				room += int(node.Allocatable[device] / need)
+			}
 		}
+		most = min(most, room)
 	}
-	return ""
+	if unavailable, written := w.RollingUpdateField("maxUnavailable"); written && unavailable.Number == 0 && w.Rolls() && !revisionsCanShareANode(c, w) {
+		most-- // An upgrade needs room for one more.
+	}
+	return most
 }

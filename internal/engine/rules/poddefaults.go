@@ -19,6 +19,10 @@ type podFiller struct {
 	*ruleContext
 	// byKind indexes the objects that pods refer to, once a default needs one.
 	byKind map[string]release.Names
+	// liveAccounts and storedAccounts are the ServiceAccounts of the cluster and of the running revisions.
+	liveAccounts, storedAccounts release.Names
+	// autoscalers has those of the release and of the cluster, by their target's name.
+	autoscalers map[string][]release.Reference
 }
 
 // filling is a pod with its defaults, before it is decided whether it may have them.

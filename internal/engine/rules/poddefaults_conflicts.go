@@ -167,26 +167,6 @@ func runsOnWindows(w *release.Workload) bool {
 	return cmp.Or(w.PodSpec().Get("os", "name").Text(), w.PodSpec().Get("nodeSelector", "kubernetes.io/os").Text()) == "windows"
 }
 
-// spareServiceAccount keeps what a pod inherits from its account for as long as it says nothing itself.
-func (s *sparing) spareServiceAccount(spec *yamldoc.Node) {
-	const pullSecrets, automount = "imagePullSecrets", "automountServiceAccountToken"
-	if spec.Get(pullSecrets) == nil && spec.Get(automount) == nil {
-		return
-	}
-	own := s.filled.Get("spec")
-	account := s.find("ServiceAccount", cmp.Or(own.Get("serviceAccountName").Text(), own.Get("serviceAccount").Text(), "default"), s.chart)
-	if account == nil {
-		return
-	}
-	if account.Node.Get(automount).Exists() {
-		s.drop(spec, "its ServiceAccount sets that", automount)
-	}
-	if inherited := account.Node.Get(pullSecrets); spec.Get(pullSecrets) != nil && own.Get(pullSecrets).Len() == 0 {
-		added := filter(spec.Get(pullSecrets).Items(), func(secret *yamldoc.Node) bool { return named(inherited, secret.Get("name").Text()) == nil })
-		spec.Set(pullSecrets, yamldoc.From(slices.Concat(inherited.Items(), added)))
-	}
-}
-
 // spareSecurity edits the securityContext that the patch gives a pod or a container, and so those containers.
 func (s *sparing) spareSecurity(patch *yamldoc.Node, containers ...*yamldoc.Node) {
 	added := patch.Get("securityContext")
@@ -224,6 +204,14 @@ func isAdminCapability(name string) bool { return strings.TrimPrefix(name, "CAP_
 // spareResources edits the resources that the patch gives a pod or a container.
 func (s *sparing) spareResources(patch, own, filled *yamldoc.Node) {
 	requests, limits := patch.Get("resources", "requests"), patch.Get("resources", "limits")
+	if requests != nil || limits != nil {
+		for _, name := range s.utilizationsRead(s.chart) {
+			reason := "an autoscaler would scale it by its use of that request"
+			if s.drop(requests, reason, name); !filled.Get("resources", "requests", name).Exists() {
+				s.drop(limits, reason, name) // It would become the request.
+			}
+		}
+	}
 	requests.DeleteFunc(func(request *yamldoc.Node) bool {
 		// Kubernetes takes the chart's limit for its request.
 		return own.Get("resources", "limits", request.Key()).Exists() || exceeds(request, filled.Get("resources", "limits", request.Key()))

@@ -99,7 +99,9 @@ type Input struct {
 	HooksUnreachable bool
 	// JobsKnown is true if Cluster.Workloads has each of the release's Jobs and Pods that exists.
 	JobsKnown bool
-	Mode      Mode
+	// Live holds the cluster's ServiceAccounts and HorizontalPodAutoscalers that podDefaults must not disturb.
+	Live []*release.Object
+	Mode Mode
 	// KeepOriginal asks for Result.Original.
 	KeepOriginal bool
 }
