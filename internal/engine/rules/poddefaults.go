@@ -50,7 +50,7 @@ func (f filling) String() string {
 func (f *podFiller) fill(w *release.Workload, defaults, overrides []override) {
 	filled := f.try(w, defaults, overrides)
 	switch {
-	case w.HasImmutablePod():
+	case w.HasImmutablePod(), f.input.HooksPersist && (w.Kind == release.Job || w.Kind == release.Pod):
 		f.fillImmutable(w, filled, overrides)
 	case f.input.HooksUnreachable && w.RunsOn("pre-install", "post-install", "pre-upgrade", "post-upgrade"):
 		if filled.changed {

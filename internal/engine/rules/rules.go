@@ -97,6 +97,8 @@ type Input struct {
 	HiddenHooks []byte
 	// HooksUnreachable is true under Helm 3, which runs the hooks of an install or an upgrade as the chart rendered them.
 	HooksUnreachable bool
+	// HooksPersist is true where hooks may be applied like any other object, as kubectl does, and not created afresh.
+	HooksPersist bool
 	// JobsKnown is true if Cluster.Workloads has each of the release's Jobs and Pods that exists.
 	JobsKnown bool
 	// Live holds the cluster's ServiceAccounts and HorizontalPodAutoscalers that podDefaults must not disturb.
