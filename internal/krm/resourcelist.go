@@ -71,8 +71,9 @@ func (l *ResourceList) Reshape(input rules.Input) finding.List {
 	if faults := carrierFaults(items.Items()); faults != nil {
 		return l.report(faults, nil)
 	}
-	// A hook that is not among the items is never applied.
-	input.Values, input.HooksKnown = input.Values.OverFunctionConfig(l.root.Get("functionConfig")), true
+	// A hook that is not among the items is never applied, and one that is may be applied like any other object.
+	input.HooksKnown, input.HooksPersist = true, true
+	input.Values = input.Values.OverFunctionConfig(l.root.Get("functionConfig"))
 
 	result := rules.Run(input)
 	// A finding may name an object as it was, or as it has become.
