@@ -124,6 +124,52 @@ func TestArgoCDCommandTakesParameters(t *testing.T) {
 	})
 }
 
+const awkwardTemplate = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 4
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {matchLabels: {app: web}}}]}}
+      containers:
+        - name: web
+          image: web
+          args:
+            - |
+              ends the document
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate, annotations: {helm.sh/hook: pre-upgrade}}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: migrate, image: migrate}]}}}
+`
+
+// A post-renderer would get no hooks from Helm 3, and changed block scalars from Helm 4.
+func TestArgoCDCommandSeesWhatHelmPrints(t *testing.T) {
+	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
+		helm := withPlugin(t, harness.NewHelm(t, version))
+		files := map[string]string{"chart/Chart.yaml": "{apiVersion: v2, name: app, version: 0.1.0}", "chart/templates/all.yaml": awkwardTemplate}
+		podOf := func(name, manifests string) string {
+			objects, err := kubetest.Decode([]byte(manifests))
+			object, found := kubetest.Find(objects, name)
+			if err != nil || !found {
+				t.Fatalf("no %s (%v) in %s", name, err, manifests)
+			}
+			return toJSON(t, object.Field("spec", "template"))
+		}
+		checkout := inCheckout(t, helm, files, pluginParameter{Name: "skipTests", String: "true"})
+		if got, want := podOf("Deployment/web", checkout.Must("reshape", "argocd")), podOf("Deployment/web", checkout.Must("template", "web", ".")); got != want {
+			t.Errorf("taking up the plugin changes the pod from %s to %s", want, got)
+		}
+		checkout = inCheckout(t, helm, files, pluginParameter{Name: "values", String: "reshape: {podDefaults: {spec: {priorityClassName: high}}}"})
+		expectText(t, podOf("Job/migrate", checkout.Must("reshape", "argocd")), `"priorityClassName":"high"`)
+	})
+}
+
 func TestArgoCDCommandFetchesDependencies(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
 		helm := withPlugin(t, harness.NewHelm(t, version))

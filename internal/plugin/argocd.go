@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/argocd"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
@@ -37,22 +38,33 @@ environment. See docs/argocd.md.`,
 			if in.args, in.namespace, err = helm.Export(app.Args); err != nil {
 				return err
 			}
-			return withChart(func(ctx context.Context, r *rendering) error {
-				var rendered []byte
-				var reshaped bytes.Buffer
-				r.stdout = &reshaped
-				if err := r.runHelm(ctx, r.args, func(manifests []byte) ([]byte, error) {
-					rendered = manifests
-					return r.postRender(manifests)
-				}); err != nil {
-					return err
-				}
-				ordered, err := app.OrderSync(rendered, reshaped.Bytes())
+			return withChart(func(_ context.Context, r *rendering) error {
+				manifests, err := r.renderApplication(app)
 				if err == nil {
-					_, err = cmd.OutOrStdout().Write(ordered)
+					_, err = cmd.OutOrStdout().Write(manifests)
 				}
 				return err
 			})(cmd.Context(), in)
 		},
 	}
+}
+
+// renderApplication runs Helm as Argo CD would, with no post-renderer, and then the rules.
+func (r *rendering) renderApplication(app *argocd.Application) ([]byte, error) {
+	var rendered bytes.Buffer
+	r.stdout = &rendered
+	if err := r.runHelm(r.ctx, r.args, nil); err != nil {
+		return nil, err
+	}
+	input, err := r.input(rendered.Bytes(), true)
+	if err != nil {
+		return nil, err
+	}
+	input.HooksUnreachable = false // Argo CD runs the hooks that are printed, whichever Helm rendered them.
+	result := rules.Run(input)
+	if err := result.Findings.Err(); err != nil {
+		return nil, err
+	}
+	r.warn(append(result.Findings, unreadSettings(r.values.Tree, rendered.Bytes())...))
+	return app.OrderSync(rendered.Bytes(), result.Release.Bytes(0))
 }

@@ -75,8 +75,9 @@ func valueFlags(p parameters, checkout checkout, env environment) (flags []helmc
 	assign := func(flag string, values map[string]string, spell func(string) (string, error)) {
 		for _, key := range slices.Sorted(maps.Keys(values)) {
 			value, fault := spell(values[key])
-			if strings.ContainsAny(key, "=,") { // Helm would read a second assignment there, with a file of its own.
-				fault = errors.New("a key cannot hold = or a comma; set this one in values")
+			// Helm would end the key elsewhere, and take other text for the file's name.
+			if strings.ContainsAny(key, "=,") || strings.HasSuffix(key, `\`) {
+				fault = errors.New("a key cannot hold = or a comma, or end in a backslash; set this one in values")
 			}
 			if fault != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", key, fault))

@@ -3,10 +3,13 @@
 package argocd
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
 // unpack lays out a request's files as the plugin server does, beside another request's, and returns its top folder.
@@ -58,6 +61,25 @@ func TestValueFilesInOrder(t *testing.T) {
 	}
 }
 
+func TestLockedDependencyOutsideTheRepository(t *testing.T) {
+	root := unpack(t)
+	for name, content := range map[string]string{
+		"Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: other, version: 1.0.0, repository: 'file://..'}]}",
+		"Chart.lock": "dependencies: [{name: other, version: 1.0.0, repository: 'file://../../own-other'}]",
+	} {
+		if err := os.WriteFile(filepath.Join(root, "chart", name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	app, err := read(root, "")
+	if err == nil {
+		err = app.FetchDependencies(t.Context(), helmcli.Helm{Path: "true"}, io.Discard)
+	}
+	if err == nil || !strings.Contains(err.Error(), "outside the Application's repository") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestBadParameters(t *testing.T) {
 	root := unpack(t)
 	const outside = "outside the Application's repository"
@@ -81,6 +103,7 @@ func TestBadParameters(t *testing.T) {
 		lenient + `{"name": "valueFiles", "array": ["/*/secret.yaml"]}`:       outside,
 		`{"name": "fileParameters", "map": {"a": "/link/secret.yaml"}}`:       outside,
 		`{"name": "fileParameters", "map": {"a=../link/secret,b": "a.yaml"}}`: "a key cannot hold",
+		`{"name": "fileParameters", "map": {"a\\": "a.yaml"}}`:                "a key cannot hold",
 	} {
 		if _, err := read(root, "["+parameters+"]"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", parameters, err, want)

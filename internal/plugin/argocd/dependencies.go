@@ -36,6 +36,12 @@ func (a *Application) FetchDependencies(ctx context.Context, helm helmcli.Helm, 
 	}) {
 		return nil
 	}
+	if loaded.Lock != nil { // Helm fetches from the lock's repositories, which need not be the same.
+		wanted = slices.Concat(wanted, loaded.Lock.Dependencies)
+	}
+	if slices.Contains(wanted, nil) {
+		return errors.New("the chart's lock file has an empty dependency; run `helm dependency update`")
+	}
 	repositories, err := a.repositoriesOf(wanted)
 	if err != nil {
 		return err

@@ -1,8 +1,6 @@
 package argocd
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,20 +23,21 @@ func (a *Application) OrderSync(rendered, reshaped []byte) ([]byte, error) {
 	namespace := a.Args.Value("namespace")
 	before, after := release.ReadWorkloads(rendered, namespace), release.ReadStored(reshaped, namespace)
 
-	converted, convertedSoleWriter := false, false
+	converted, convertedRunsAlone := false, false
 	for _, w := range after.Workloads {
 		if !w.Kind.Reshapable() {
 			continue
 		}
-		volume := exclusiveVolume(before, after, w)
-		if volume == "" {
-			pruneLast(w.Object)
+		if reason := runsAlone(before, after, w); reason != "" {
+			annotate(w.Object, warningAnnotation, "A change of kind has downtime: the old pods are not kept, since "+reason+".")
+			convertedRunsAlone = convertedRunsAlone || w.Converted()
+			continue
 		}
-		if warning := switchWarning(after, w, volume); warning != "" {
-			annotate(w.Object, warningAnnotation, warning)
+		pruneLast(w.Object)
+		if obstacle := obstacleToOverlap(after, w); obstacle != "" {
+			annotate(w.Object, warningAnnotation, "After a change of kind, "+obstacle+" may leave no room for new pods beside the old, and the sync then waits. Scale the old workload down, or delete it.")
 		}
 		converted = converted || w.Converted()
-		convertedSoleWriter = convertedSoleWriter || w.Converted() && volume != ""
 	}
 	for _, service := range after.Services() {
 		// A StatefulSet's pods need their DNS names for as long as they run.
@@ -51,7 +50,7 @@ func (a *Application) OrderSync(rendered, reshaped []byte) ([]byte, error) {
 		if err := delayLocalServices(before, after); err != nil {
 			return nil, err
 		}
-		if converted && !convertedSoleWriter {
+		if converted && !convertedRunsAlone {
 			applyBefore(after, firstPrune)
 		}
 	}
@@ -65,85 +64,35 @@ func pruneLast(o *release.Object) {
 	}
 }
 
-// exclusiveVolume returns one that the workload writes to, and which its Recreate strategy keeps from two revisions at once.
-func exclusiveVolume(before, after *release.Release, w *release.Workload) string {
-	recreates := w.Recreates() || w.Converted() && slices.ContainsFunc(before.Workloads, func(old *release.Workload) bool {
-		return old.Kind == w.ChartKind && old.Name() == w.Name() && old.Namespace() == w.Namespace() && old.Recreates()
-	})
-	for _, volume := range after.SharedVolumes(w) {
-		if recreates && !volume.ReadOnly {
-			return volume.Name
+// runsAlone says why a workload's pods must not run beside those of another kind, or returns "".
+func runsAlone(before, after *release.Release, w *release.Workload) string {
+	old := w
+	for _, rendered := range before.Workloads {
+		if w.Converted() && rendered.Kind == w.ChartKind && rendered.Name() == w.Name() && rendered.Namespace() == w.Namespace() {
+			old = rendered
 		}
+	}
+	recreates := old.Recreates() || w.Recreates()
+	onePod := !old.Kind.PerNode && !w.Kind.PerNode && after.MaxReplicas(w) == 1
+	for _, volume := range after.SharedVolumes(w) {
+		if !volume.ReadOnly && (recreates || onePod && !old.Surges()) {
+			return "they write to " + volume.Name + " alone"
+		}
+	}
+	if onePod && recreates {
+		return "the Recreate strategy keeps its one pod from running twice"
 	}
 	return ""
 }
 
-// switchWarning says what keeps old and new pods from running side by side, if the manifests show it.
-func switchWarning(r *release.Release, w *release.Workload, exclusiveVolume string) string {
-	if exclusiveVolume != "" {
-		return "A change of kind has downtime: the old pods are not kept, since they write to " + exclusiveVolume + " alone."
-	}
-	obstacle := r.SingleNodeVolume(w)
+// obstacleToOverlap names what keeps old and new pods off one node, if the manifests show it.
+func obstacleToOverlap(r *release.Release, w *release.Workload) string {
 	for _, exclusion := range w.Exclusions() {
 		if exclusion.Excludes(w) {
-			obstacle = exclusion.String()
+			return exclusion.String()
 		}
 	}
-	if obstacle == "" {
-		return ""
-	}
-	return "After a change of kind, " + obstacle + " may leave no room for new pods beside the old, and the sync then waits. Scale the old workload down, or delete it."
-}
-
-// delayLocalServices applies a Service that the settings make Local only after its DaemonSet has a
-// ready pod on every node.
-func delayLocalServices(before, after *release.Release) error {
-	asRendered := release.ByName(before.Objects("", "Service"))
-	for _, service := range after.Services() {
-		original := asRendered.Find(service.Name(), service.Namespace())
-		if original == nil || !dropsTraffic(service) || dropsTraffic(release.Service{Object: original}) {
-			continue
-		}
-		for w := range after.Select(service.Scope()) {
-			if !w.Kind.PerNode || wave(service.Object) > wave(w.Object) {
-				continue
-			}
-			if refersTo(w, service) {
-				return fmt.Errorf(`%s must not turn Local until %s is ready, yet those pods name it, and may not start without it; set the plugin parameter syncWaves to "false", and make the Service Local in a sync of its own`, service, w)
-			}
-			setWave(service.Object, wave(w.Object)+1)
-			// A route is not healthy while its Service is missing, which would stall a first sync.
-			for _, o := range after.Regular() {
-				if isRoute(o) && wave(o) < wave(service.Object) {
-					setWave(o, wave(service.Object))
-				}
-			}
-		}
-	}
-	return nil
-}
-
-func dropsTraffic(service release.Service) bool {
-	return slices.ContainsFunc([]string{release.InternalPolicy, release.ExternalPolicy}, func(field string) bool {
-		return service.IsLocal(field) && service.DropsIfLocal(field)
-	})
-}
-
-// refersTo finds NAMESPACE/SERVICE in the pod, which is how an ingress controller is told of its own Service.
-func refersTo(w *release.Workload, service release.Service) bool {
-	reference := regexp.MustCompile(`(^|=)(\$\(\w+\)|` + regexp.QuoteMeta(service.Namespace()) + `)/` + regexp.QuoteMeta(service.Name()) + `$`)
-	for _, container := range w.Containers() {
-		for node := range container.Walk() {
-			if node.Key() != "image" && reference.MatchString(node.Text()) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func isRoute(o *release.Object) bool {
-	return o.Kind() == "Ingress" || strings.HasSuffix(o.Kind(), "Route")
+	return r.SingleNodeVolume(w)
 }
 
 // applyBefore moves the release, in its own order, to the waves before a given one. A workload that
@@ -151,11 +100,15 @@ func isRoute(o *release.Object) bool {
 func applyBefore(r *release.Release, limit int) {
 	offset := limit - 1 - slices.Max(waves(r))
 	for _, o := range r.Parsed() {
-		// The OpenTelemetry operator copies annotations to its pods, which would restart.
-		if inSyncPhase(o) && o.Group() != "opentelemetry.io" {
+		if inSyncPhase(o) && !copiesAnnotationsToPods(o) {
 			setWave(o, wave(o)+offset)
 		}
 	}
+}
+
+// copiesAnnotationsToPods is true where a new wave would restart them.
+func copiesAnnotationsToPods(o *release.Object) bool {
+	return o.Group() == "opentelemetry.io" && o.Kind() != "Instrumentation" && o.Spec().Get("mode").Text() != "sidecar"
 }
 
 // inSyncPhase is false for the hooks that run before or after all else, or never.

@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
 const web = `
@@ -36,6 +38,17 @@ func TestOrderSync(t *testing.T) {
 	withPod := func(fields string) string { return strings.Replace(web, "image: web}]", fields, 1) }
 	withPVC := withPod("image: web}]\n      volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]")
 	recreating := strings.Replace(withPVC, "spec:", "spec:\n  strategy: {type: Recreate}", 1)
+	client := func(kind, fields string) string {
+		pod := "template: {spec: {containers: [{name: web, " + fields + "}], volumes: [{name: backup, persistentVolumeClaim: {claimName: web}}]}}"
+		if kind == "CronJob" {
+			pod = "jobTemplate: {spec: {" + pod + "}}"
+		}
+		return web + "---\n{apiVersion: batch/v1, kind: " + kind + ", metadata: {name: client}, spec: {" + pod + "}}\n"
+	}
+	config := func(kind, data string) string {
+		return client("Job", "envFrom: [{configMapRef: {name: client}}]") + "---\n{apiVersion: v1, kind: " + kind + ", metadata: {name: client}, data: {a: '" + data + "'}}\n"
+	}
+	pvc := annotated("v1", "PersistentVolumeClaim", "")
 	for _, test := range []struct {
 		name, manifests, settings string
 		noWaves                   bool
@@ -63,14 +76,40 @@ func TestOrderSync(t *testing.T) {
 			want: "DaemonSet -1 PruneLast=true; Service -1",
 		},
 		{name: "pods that need their Service", manifests: withPod(`image: web, args: ["--publish-service=$(POD_NAMESPACE)/web"]}]`), settings: local, want: "refused"},
+		{name: "a client's argument", manifests: client("Job", "args: [--server=web.shop.svc]"), settings: local, want: "refused"},
+		{name: "a client's variable", manifests: client("Job", "env: [{name: HOST, value: web}]"), settings: local, want: "refused"},
+		{name: "a client's ConfigMap", manifests: config("ConfigMap", "url: http://web/api"), settings: local, want: "refused"},
+		{name: "a client's Secret", manifests: config("Secret", base64.StdEncoding.EncodeToString([]byte("me@web:80"))), settings: local, want: "refused"},
+		{
+			name: "no client", manifests: config("ConfigMap", "the web http://web-2:80 my-web:80 /etc/web.yaml") + pvc, settings: local,
+			want: "DaemonSet -2 PruneLast=true; Service -1; Job -2; ConfigMap -2; PersistentVolumeClaim -2",
+		},
+		{
+			name: "a client in a later wave", settings: local,
+			manifests: strings.Replace(client("Job", "args: [web]"), "{name: client}", "{name: client, annotations: {"+syncWaveAnnotation+`: "1"}}`, 1),
+			want:      "DaemonSet -2 PruneLast=true; Service -1; Job -1",
+		},
+		{
+			name: "a PVC that binds at a CronJob's first run", manifests: client("CronJob", "args: [web]") + pvc, settings: local,
+			want: "DaemonSet -2 PruneLast=true; Service -1; CronJob -2; PersistentVolumeClaim -1",
+		},
+		{
+			name: "what OpenTelemetry injects", settings: daemonSet,
+			manifests: web + annotated("opentelemetry.io/v1alpha1", "Instrumentation", "") + "---\n{apiVersion: opentelemetry.io/v1beta1, kind: OpenTelemetryCollector, metadata: {name: agent}, spec: {mode: sidecar}}",
+			want:      "DaemonSet -1 PruneLast=true; Service -1; Instrumentation -1; OpenTelemetryCollector -1",
+		},
 		{
 			name: "the chart's waves and hooks", settings: daemonSet,
 			manifests: web + annotated("v1", "Secret", syncWaveAnnotation+`: "-2"`) + annotated("v1", "ConfigMap", syncWaveAnnotation+`: "3", `+hookAnnotation+": Sync") +
-				annotated("v1", "ServiceAccount", "helm.sh/hook: pre-install") + annotated("v1", "LimitRange", hookAnnotation+": PreSync") + annotated("opentelemetry.io/v1alpha1", "Instrumentation", ""),
-			want: "DaemonSet -6 PruneLast=true; Service -6; Secret -8; ConfigMap -3; ServiceAccount; LimitRange; Instrumentation",
+				annotated("v1", "ServiceAccount", "helm.sh/hook: pre-install") + annotated("v1", "LimitRange", hookAnnotation+": PreSync") + annotated("opentelemetry.io/v1alpha1", "TargetAllocator", ""),
+			want: "DaemonSet -6 PruneLast=true; Service -6; Secret -8; ConfigMap -3; ServiceAccount; LimitRange; TargetAllocator",
 		},
 		{name: "a volume on one node", manifests: withPVC, want: "Deployment PruneLast=true After a change; Service"},
 		{name: "a sole writer", manifests: recreating, want: "Deployment A change of; Service"},
+		{name: "a single pod", manifests: strings.Replace(web, "spec:", "spec:\n  strategy: {type: Recreate}", 1), settings: "kind: StatefulSet", want: "Service PruneLast=true; StatefulSet A change of; Service"},
+		{name: "a single pod that may multiply", manifests: strings.Replace(web, "spec:", "spec:\n  strategy: {type: Recreate}", 1), settings: daemonSet + ", allow: [runs-once]", want: "DaemonSet -1 PruneLast=true; Service -1"},
+		{name: "several pods", manifests: strings.Replace(web, "spec:", "spec:\n  replicas: 2\n  strategy: {type: Recreate}", 1), want: "PodDisruptionBudget; Deployment PruneLast=true; Service"},
+		{name: "a StatefulSet's sole writer", manifests: strings.Replace(withPVC, "Deployment", "StatefulSet", 1), settings: "kind: Deployment", want: "Deployment A change of; Service"},
 		{name: "a converted sole writer", manifests: recreating, settings: "kind: StatefulSet", want: "Service PruneLast=true; StatefulSet A change of; Service"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -82,7 +121,7 @@ func TestOrderSync(t *testing.T) {
 			if err := result.Findings.Err(); err != nil {
 				t.Fatal(err)
 			}
-			ordered, err := (&Application{syncWaves: !test.noWaves}).OrderSync([]byte(test.manifests), result.Release.Bytes(0))
+			ordered, err := (&Application{Args: helmcli.Args{}.With("namespace", "shop"), syncWaves: !test.noWaves}).OrderSync([]byte(test.manifests), result.Release.Bytes(0))
 			var got []string
 			if err != nil {
 				got = append(got, "refused")
