@@ -10,7 +10,6 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/cli"
 	"github.com/helm-reshape/helm-reshape/internal/engine/customresource"
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
-	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
@@ -70,7 +69,9 @@ func (r *rendering) previewUpgrade() (manifest string, hooks []string, err error
 	}
 	r.hiddenHooks = stored.hookStream()
 	reshaped, err := r.postRender(rendered)
-	hooks, _ = rules.IsolateHooks(string(reshaped), stored.hooks(), r.values) // postRender has any faults.
+	if err == nil {
+		hooks, _, err = r.editHooks(r.ctx, string(reshaped), stored.hooks(), r.values) // postRender has reported the findings.
+	}
 	return string(reshaped), hooks, err
 }
 

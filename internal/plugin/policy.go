@@ -92,7 +92,7 @@ func (in *invocation) readAround(ctx context.Context, workloads []*release.Workl
 // editHooks is rules.IsolateHooks with the cluster's ServiceAccounts, which it reads only if a hook gets podDefaults.
 func (in *invocation) editHooks(ctx context.Context, manifest string, hooks []string, values settings.Values) (edited []string, findings finding.List, err error) {
 	input := rules.Input{Values: values, Cluster: &release.Cluster{Namespace: in.namespace}}
-	if edited, findings = input.IsolateHooks(manifest, hooks); findings.Has(finding.PodDefaulted) {
+	if edited, findings = input.IsolateHooks(manifest, hooks); findings.Has(finding.PodDefaulted) && in.helm.UsesCluster(in.args) {
 		input.Live, err = in.readAround(ctx, release.ReadWorkloads(withHooks("", hooks), in.namespace).Hooks, serviceAccounts)
 		edited, findings = input.IsolateHooks(manifest, hooks)
 	}

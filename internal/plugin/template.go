@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
@@ -56,7 +55,10 @@ func (r *rendering) withHooksAsStored(output []byte) ([]byte, error) {
 	if !found || len(manifest) == 0 { // --show-only has picked a part.
 		return output, nil
 	}
-	edited, findings := rules.IsolateHooks(string(manifest), []string{string(hooks)}, r.values)
+	edited, findings, err := r.editHooks(r.ctx, string(manifest), []string{string(hooks)}, r.values)
+	if err != nil {
+		return nil, err
+	}
 	r.warn(findings)
 	return append(output[:len(output)-len(hooks)], edited[0]...), findings.Err()
 }

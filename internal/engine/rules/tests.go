@@ -190,13 +190,5 @@ func removableLabels(test *release.Workload, scopes []*sharedScope, needs *label
 // IsolateHooks returns the hooks, in order, with their test pods freed from the selectors in a manifest
 // that is already reshaped. Helm 3 shows a post-renderer no hooks.
 func IsolateHooks(manifest string, hooks []string, values settings.Values) ([]string, finding.List) {
-	input := Input{Manifests: [][]byte{[]byte(manifest)}, Values: values, Mode: testsOnly}
-	for _, hook := range hooks {
-		input.Manifests = append(input.Manifests, []byte(hook))
-	}
-	result, isolated := Run(input), make([]string, len(hooks))
-	for i := range hooks {
-		isolated[i] = string(result.Release.Bytes(i + 1))
-	}
-	return isolated, result.Findings
+	return Input{Values: values}.IsolateHooks(manifest, hooks)
 }
