@@ -14,7 +14,7 @@ type CustomWorkload struct {
 	KeepsOldPods         []string          `json:"keepsOldPods,omitzero" doc:"Conditions, under any of which all old pods run until new ones are ready, whatever that map says."`
 	Autoscaler           string            `json:"autoscaler,omitzero" doc:"The path of the resource's own autoscaling, which a DaemonSet loses."`
 	VolumeClaimTemplates string            `json:"volumeClaimTemplates,omitzero" doc:"The path of per-pod storage. While it is set, the kind cannot change."`
-	PDB                  CustomPDB         `json:"pdb,omitzero" doc:"The paths of the resource's own budget. Without them, a PodDisruptionBudget is added."`
+	PDB                  CustomPDB         `json:"pdb,omitzero" doc:"The paths of the resource's own PDB. Without them, a PodDisruptionBudget is added."`
 	PodTemplate          string            `json:"podTemplate,omitzero" doc:"The path of a pod template, whole or as overrides."`
 	PodFields            map[string]string `json:"podFields,omitzero" doc:"For a field of the pod template, such as spec.affinity, the path that holds it. These win over podTemplate."`
 	MainContainer        string            `json:"mainContainer,omitzero" doc:"The name of the container that the operator adds."`

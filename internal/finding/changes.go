@@ -92,25 +92,25 @@ var (
 	})
 	PDBAdded = changes.declare(Declaration{
 		ID: "pdb-added", Severity: Change,
-		Doc:     "Without a budget, a drain may evict every replica at once.",
+		Doc:     "Without a PDB, a drain may evict every replica at once.",
 		Message: "added for %s, with %s",
 		Remedy:  "set " + WorkloadPath + ".pdb.enabled=false",
 	})
 	PDBEdited = changes.declare(Declaration{
 		ID: "pdb-edited", Severity: Change,
-		Doc:     "The settings give a budget, or the old one would block drains after a conversion.",
+		Doc:     "The settings give a PDB, or the old one would block drains after a conversion.",
 		Message: "now has %s",
 		Remedy:  "change or remove the pdb setting",
 	})
 	PDBNarrowed = changes.declare(Declaration{
 		ID: "pdb-narrowed", Severity: Change,
-		Doc:     "A budget over DaemonSet pods fails to sync, and a pod under two budgets cannot be evicted.",
+		Doc:     "A PDB over DaemonSet pods fails to sync, and a pod under two PDBs cannot be evicted.",
 		Message: "no longer covers %s",
 		Remedy:  "remove the kind or pdb setting",
 	})
 	PDBRemoved = changes.declare(Declaration{
 		ID: "pdb-removed", Severity: Change,
-		Doc:     "The budget covered only pods that are not to have it.",
+		Doc:     "The PDB covered only pods that are not to have it.",
 		Message: "removed with its last workload, %s",
 		Remedy:  "remove the kind or pdb setting",
 	})

@@ -49,31 +49,31 @@ var (
 	})
 	PDBBlocksDrain = checks.declare(Declaration{
 		ID: "pdb-blocks-drain", Severity: Error,
-		Doc:     "The budget refuses every eviction even while all pods are ready, so a node that has one of them cannot be drained.",
+		Doc:     "The PDB refuses every eviction even while all pods are ready, so a node that has one of them cannot be drained.",
 		Message: "allows no eviction, with %s",
 		Remedy:  "set " + WorkloadPath + ".pdb.maxUnavailable=1",
 	})
 	PDBSelectsNothing = checks.declare(Declaration{
 		ID: "pdb-selects-nothing", Severity: Warning,
-		Doc:     "The budget protects nothing, probably because its selector and the pods' labels have drifted apart.",
+		Doc:     "The PDB protects nothing, probably because its selector and the pods' labels have drifted apart.",
 		Message: "selects no pod of the release",
 		Remedy:  "mend its selector or, if the pods come from elsewhere, add pdb-selects-nothing to reshape.allow",
 	})
 	PDBWrongPods = checks.declare(Declaration{
 		ID: "pdb-wrong-pods", Severity: Warning,
-		Doc:     "DaemonSets and Jobs have no replica count. A budget over their pods miscounts or, with maxUnavailable or a percentage, refuses every eviction.",
+		Doc:     "DaemonSets and Jobs have no replica count. A PDB over their pods miscounts or, with maxUnavailable or a percentage, refuses every eviction.",
 		Message: "covers the pods of %s, %s",
 		Remedy:  "narrow its selector with reshape.patches, or turn it off through the chart's values",
 	})
 	PDBOverlap = checks.declare(Declaration{
 		ID: "pdb-overlap", Severity: Error,
-		Doc:     "Kubernetes refuses to evict a pod that is under two budgets.",
+		Doc:     "Kubernetes refuses to evict a pod that is under two PDBs.",
 		Message: "shares the pods of %s with %s, so they cannot be evicted",
-		Remedy:  "narrow one selector with reshape.patches, or turn one budget off through the chart's values",
+		Remedy:  "narrow one selector with reshape.patches, or turn one PDB off through the chart's values",
 	})
 	DrainStalls = checks.declare(Declaration{
 		ID: "drain-stalls", Severity: Warning,
-		Doc:     "The budget waits for evicted pods to be ready elsewhere, and this cluster has no place for them.",
+		Doc:     "The PDB waits for evicted pods to be ready elsewhere, and this cluster has no place for them.",
 		Message: "stalls a drain, since %s",
 		Remedy:  "add a node before draining one or, if this cluster is never drained, add drain-stalls to reshape.allow",
 	})
@@ -99,6 +99,6 @@ var (
 		ID: "single-node-claim", Severity: Warning,
 		Doc:     "A second pod that is scheduled to another node waits for the volume for as long as the first one runs.",
 		Message: "%s attaches to one node, and %s",
-		Remedy:  "with one replica, set " + WorkloadPath + ".strategy.rollingUpdate.maxSurge=0 and " + WorkloadPath + ".strategy.rollingUpdate.maxUnavailable=1, or make the claim ReadWriteMany",
+		Remedy:  "with one replica, set " + WorkloadPath + ".strategy.rollingUpdate.maxSurge=0 and " + WorkloadPath + ".strategy.rollingUpdate.maxUnavailable=1, or make the PVC ReadWriteMany",
 	})
 )

@@ -18,7 +18,7 @@ const (
 
 <!-- Generated from internal/finding by: go test ./internal/finding -update -->
 
-Every change, risk and fault has an id, which [explain and check](explain-and-check.md) and the filter's messages print.
+Every change, risk and fault has an id, which [explain and check](explain-and-check.md) and the post-renderer's messages print.
 To accept a risk, list its id in ` + "`reshape.allow`, or in `reshape.workloads.NAME.allow`" + ` for one workload.
 `
 )
@@ -29,9 +29,9 @@ func reference() string {
 		title, about, remedy string
 		declarations         []*Declaration
 	}{
-		{"Changes", "The filter's edits, as `explain` lists them.", "To turn it off", changes},
+		{"Changes", "The post-renderer's edits, as `explain` lists them.", "To turn it off", changes},
 		{"Notes", "Why a default is missing. `explain` lists them, and so does the plugin after an install or an upgrade.", "To get it now", notes},
-		{"Risks", "The filter and `check` report these. An error stops the release, and a final one cannot be allowed.", "Remedy", risks},
+		{"Risks", "The post-renderer and `check` report these. An error stops the release, and a final one cannot be allowed.", "Remedy", risks},
 		{"Checks", "Only `check` reports these. It raises a warning to an error where a stage is certain to block, `drain-stalls` aside.", "Remedy", checks},
 		{"States", "Only `status` reports these.", "Remedy", states},
 		{"Faults", "Mistakes in what was given. Each message has its own remedy, and the exit status is 2.", "Remedy", faults},

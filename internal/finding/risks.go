@@ -46,7 +46,7 @@ var (
 	})
 	ClaimTemplates = risks.declare(Declaration{
 		ID: "claim-templates", Severity: Error, Final: true,
-		Doc:     "Only a StatefulSet gives each pod its own claim.",
+		Doc:     "Only a StatefulSet gives each pod its own PVC.",
 		Message: "as a %s its pods would lose their volumes",
 		Remedy:  "turn persistence off through the chart's values, or keep the kind",
 	})
@@ -112,13 +112,13 @@ var (
 	})
 	PDBElsewhere = risks.declare(Declaration{
 		ID: "pdb-elsewhere", Severity: Warning,
-		Doc:     "Kubernetes evicts no pod that has two budgets, so the release adds none beside one in the cluster.",
+		Doc:     "Kubernetes evicts no pod that has two PDBs, so the release adds none beside one in the cluster.",
 		Message: "takes no pdb settings, as %s covers it from outside the release",
-		Remedy:  "edit or delete that budget, or add pdb-elsewhere to " + WorkloadPath + ".allow",
+		Remedy:  "edit or delete that PDB, or add pdb-elsewhere to " + WorkloadPath + ".allow",
 	})
 	SettingsUnread = risks.declare(Declaration{
 		ID: "settings-unread", Severity: Warning, Final: true,
-		Doc:     "Only the reshape subchart carries a subchart's own settings to the filter.",
+		Doc:     "Only the reshape subchart carries a subchart's own settings to the post-renderer.",
 		Message: "has no effect, as the chart %s does not depend on the reshape subchart",
 		Remedy:  "move it to " + WorkloadPath,
 	})

@@ -138,7 +138,7 @@ func (r *Release) register(o *Object) {
 	items := o.Node.Get("items")
 	switch {
 	case o.Node.Type() != yamldoc.Map:
-		r.Fault(o, "", "the document is "+o.Node.Type().String()+", not a Kubernetes object", "give the filter rendered manifests, as `helm template` prints them")
+		r.Fault(o, "", "the document is "+o.Node.Type().String()+", not a Kubernetes object", "give helm-reshape rendered manifests, as `helm template` prints them")
 	case o.Node.Len() == 0:
 	case o.Kind() == "" || o.APIVersion() == "":
 		r.Fault(o, "", "the document lacks apiVersion or kind", "add them, in that letter case; a values file goes after -f")

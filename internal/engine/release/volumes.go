@@ -43,14 +43,14 @@ func (r *Release) claim(name, namespace string) SharedVolume {
 	if o := r.claims.Find(name, namespace); o != nil {
 		return ClaimAccess(o)
 	}
-	return SharedVolume{Name: "the claim " + name}
+	return SharedVolume{Name: "the PVC " + name}
 }
 
 // ClaimAccess reads a PVC's access modes.
 func ClaimAccess(claim *Object) SharedVolume {
 	modes := claim.Spec().Get("accessModes").Strings()
 	return SharedVolume{
-		Name: "the claim " + claim.Name(), Known: true, OnePod: slices.Contains(modes, "ReadWriteOncePod"),
+		Name: "the PVC " + claim.Name(), Known: true, OnePod: slices.Contains(modes, "ReadWriteOncePod"),
 		MultiNode: slices.Contains(modes, "ReadWriteMany") || slices.Contains(modes, "ReadOnlyMany"),
 	}
 }

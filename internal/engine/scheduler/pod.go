@@ -174,7 +174,7 @@ func (c *Cluster) doubt(p *Pod) string {
 	case slices.ContainsFunc(slices.Concat(p.RequiredAffinity(), p.RequiredAntiAffinity()), selectsNamespaces):
 		return "the namespaces that the affinity of " + p.Owner.String() + " selects"
 	case unknownClaim != "":
-		return "the volume of the claim " + unknownClaim
+		return "the volume of the PVC " + unknownClaim
 	case release.HasCondition(p.Node, "PodScheduled", "False"):
 		return "why the scheduler has found no node for " + p.String()
 	}

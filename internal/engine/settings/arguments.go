@@ -60,7 +60,7 @@ func readFile(name string) ([]byte, error) {
 
 func strayKeys(from source) (faults []finding.Finding) {
 	stray := func(prefix, key string) {
-		remedy := "give the chart's own values to Helm; the filter takes only reshape.* and global.reshape.*"
+		remedy := "give the chart's own values to Helm; the post-renderer takes only reshape.* and global.reshape.*"
 		if spelling.Nearest(key, []string{Key}) != "" {
 			remedy = spelling.Suggest(key, []string{Key})
 		} else if isSetting(key) {

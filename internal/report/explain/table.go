@@ -7,7 +7,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/report"
 )
 
-var headings = []string{"WORKLOAD", "KIND", "REPLICAS", "BUDGET", "PLACEMENT", "SERVICES", "RESTART"}
+var headings = []string{"WORKLOAD", "KIND", "REPLICAS", "PDB", "PLACEMENT", "SERVICES", "RESTART"}
 
 // writeTable puts what a value becomes below what it was.
 func writeTable(page *report.Page, rows []Row) {
