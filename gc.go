@@ -7,16 +7,15 @@ import (
 	"runtime/metrics"
 )
 
-// Until largeHeap is live, time matters more than memory, of which the process may take smallMemory.
+// Until largeHeap is live, the process may take smallMemory. From then on, its heap grows by a tenth between collections.
 const largeHeap, smallMemory = 36 << 20, 60 << 20
 
-// paceGC replaces Go's default, which collects a small heap too often, and lets a large one double.
+// paceGC keeps a large heap from doubling, as Go's default lets it.
 // It acts after a collection, so a run that needs none does not pay for it.
 func paceGC() {
 	runtime.AddCleanup(new(*byte), func(struct{}) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		if metrics.Read(live); live[0].Value.Uint64() < largeHeap {
-			debug.SetGCPercent(400)
 			debug.SetMemoryLimit(smallMemory)
 			paceGC()
 		} else {

@@ -15,8 +15,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/helm-reshape/helm-reshape/e2e/harness"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
@@ -29,11 +32,11 @@ var speedInputs = flag.String("inputs", "shop,shop*20", "files of the corpus to 
 // BenchmarkSpeed times whole processes, and prints the tables of docs/performance.md: one beside yq and kustomize, and one of growth.
 func BenchmarkSpeed(b *testing.B) {
 	filter := buildAsInstalled(b)
-	fmt.Println("\n| Input | yq | kustomize | Filter | Ratio | With overrides | With a patch | Template | Carrier | `explain` | `check` | Library | Peak MB |\n" + strings.Repeat("| --- ", 13) + "|")
+	fmt.Println("\n| Input | yq | kustomize | helm-reshape | Ratio | Floor | With overrides | With a patch | Template | Subchart | `explain` | `check` | Library | Peak MB |\n" + strings.Repeat("| --- ", 14) + "|")
 	for name := range strings.SplitSeq(*speedInputs, ",") {
 		fmt.Println(timeBesidePeers(b, filter, name))
 	}
-	fmt.Println("\n| Input | Size | Filter | `explain` | `check` |\n" + strings.Repeat("| --- ", 5) + "|")
+	fmt.Println("\n| Input | Size | helm-reshape | `explain` | `check` |\n" + strings.Repeat("| --- ", 5) + "|")
 	configMap := "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: large}\ndata:\n  text: |\n" + strings.Repeat("    "+strings.Repeat("x", 75)+"\n", 250_000)
 	for _, row := range [][2]string{
 		{"500 Deployments, each with a Service, a PDB and a test pod", fleet{}.manifests(500)},
@@ -85,15 +88,16 @@ func timeBesidePeers(b *testing.B, filter, name string) string {
 		}
 		times := timeCommands(b, dir, 5, commands...)
 		ours, peers := times[0].median, times[1:]
-		ratio := func() float64 {
+		ratio := func(ours float64) float64 {
 			return slices.MinFunc(peers, func(a, b timing) int { return cmp.Compare(a.median, b.median) }).median / ours
 		}
 		switch {
 		case first == nil:
 			first = times
-			row += fmt.Sprintf(" %.1f | %.1f | %.1f | **%.1fx** |", peers[0].median, peers[1].median, ours, ratio())
+			floor := timeCommands(b, dir, 5, filter+" version")[0].median + timeParser(b, input)
+			row += fmt.Sprintf(" %.1f | %.1f | %.1f | **%.1fx** | %.1f (%.1fx) |", peers[0].median, peers[1].median, ours, ratio(ours), floor, ratio(floor))
 		case len(peers) > 0:
-			row += fmt.Sprintf(" %.1f (%.1fx) |", ours, ratio())
+			row += fmt.Sprintf(" %.1f (%.1fx) |", ours, ratio(ours))
 		default:
 			row += fmt.Sprintf(" %.1f |", ours)
 		}
@@ -176,12 +180,36 @@ func timeCommands(b *testing.B, dir string, rounds int, commands ...string) []ti
 
 func timeLibrary(b *testing.B, input []byte, convert kubetest.Object) (milliseconds float64) {
 	values := settings.Arguments{Set: []string{kindSetting(convert, "DaemonSet"), allowRefusals}}.Values().Tree
-	renderer, best := postrender.Renderer{Values: values}, time.Duration(math.MaxInt64)
-	for range 10 {
-		start := time.Now()
+	renderer := postrender.Renderer{Values: values}
+	return bestOfTen(func() {
 		if _, err := renderer.Run(bytes.NewBuffer(input)); err != nil {
 			b.Fatal(err)
 		}
+	})
+}
+
+// timeParser times go-yaml alone, on every core, over the documents that any run must read.
+func timeParser(b *testing.B, input []byte) (milliseconds float64) {
+	needed := regexp.MustCompile(`(?m)^kind: (Deployment|StatefulSet|DaemonSet|Service|PodDisruptionBudget)$`)
+	documents := slices.DeleteFunc(bytes.Split(input, []byte("\n---\n")), func(document []byte) bool { return !needed.Match(document) })
+	return bestOfTen(func() {
+		var parsers sync.WaitGroup
+		for _, document := range documents {
+			parsers.Go(func() {
+				if err := yaml.Unmarshal(document, new(yaml.Node)); err != nil {
+					b.Error(err)
+				}
+			})
+		}
+		parsers.Wait()
+	})
+}
+
+func bestOfTen(run func()) (milliseconds float64) {
+	best := time.Duration(math.MaxInt64)
+	for range 10 {
+		start := time.Now()
+		run()
 		best = min(best, time.Since(start))
 	}
 	return best.Seconds() * 1000
