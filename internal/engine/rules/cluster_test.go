@@ -276,6 +276,24 @@ func TestARunningBudgetNeverGoesUnsaid(t *testing.T) {
 	expect(t, messages(findings), "loses its PodDisruptionBudget")
 }
 
+func TestARunningPDBThatNeedsALabelOutlastsANewImage(t *testing.T) {
+	worker := "---" + edited(web, "name: web}", "name: worker}", "{app: web}", "{app: web, role: worker}")
+	stored, _ := reshape(t, web+worker, nil)
+	next := edited(web, "web:1", "web:2")
+
+	cluster := running(stored)
+	cluster.Nodes = []*release.Node{{Labels: map[string]string{"tier": "front"}}}
+	scaledFromOutside, _ := reshape(t, edited(next, "  replicas: 3\n", "")+worker, running(stored))
+	onOneNode, _ := reshape(t, next+worker, cluster)
+	for _, output := range []string{scaledFromOutside, onOneNode} {
+		if got := strings.Count(output, "kind: PodDisruptionBudget"); got != 2 {
+			t.Errorf("%d PDBs, want both", got)
+		}
+	}
+	_, findings := reshape(t, edited(next, "replicas: 3", "replicas: 1")+worker, running(stored))
+	expect(t, messages(findings), "loses its PodDisruptionBudget")
+}
+
 func TestVolumesThatMayNotMoveGetNoBudgetOnSharedNodes(t *testing.T) {
 	db := edited(web, "kind: Deployment", "kind: StatefulSet") + "  volumeClaimTemplates: [{metadata: {name: data}}]\n"
 	cluster := running()

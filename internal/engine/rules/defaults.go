@@ -13,11 +13,12 @@ import (
 // something and can do no harm. Elsewhere it says why not.
 func addDefaults(c *ruleContext) {
 	excluded := excludedWorkloads(c)
+	c.pdbs.stored = withStoredPDB(c)
 	for _, w := range filter(c.managed, func(w *release.Workload) bool { return w.Kind.Replicated() && w.TakesDefaults() }) {
 		cannotMove := cannotMoveReason(c, w, excluded[w])
 		var noPDB, noAntiAffinity string
 		if lacksPDB(c, w) {
-			if noPDB = addDefaultPDB(c, w, cannotMove); noPDB != "" && hasStoredPDB(c, w) {
+			if noPDB = addDefaultPDB(c, w, cannotMove); noPDB != "" && c.pdbs.stored[w] {
 				c.report(finding.PDBWithdrawn, w, "", noPDB)
 				noPDB = ""
 			}
@@ -58,7 +59,7 @@ func lacksPlacement(c *ruleContext, w *release.Workload) bool {
 
 // addDefaultPDB returns why it added none, or "".
 func addDefaultPDB(c *ruleContext, w *release.Workload, cannotMove string) (reason string) {
-	if c.release.MaxReplicas(w) == 1 && !w.Spec().Get("replicas").Exists() && hasStoredPDB(c, w) {
+	if c.release.MaxReplicas(w) == 1 && !w.Spec().Get("replicas").Exists() && c.pdbs.stored[w] {
 		cannotMove = "" // Something outside the release may have scaled it.
 	}
 	if reason := cmp.Or(externalReason(c, w), cannotMove, blockedDrainReason(c, w), clusterReason(c, w)); reason != "" {
@@ -76,7 +77,7 @@ func addDefaultPDB(c *ruleContext, w *release.Workload, cannotMove string) (reas
 		if reason := harmfulRestartReason(c, w); reason != "" {
 			return "its pods would need a new label, and " + reason
 		}
-		if c.unchanged[w] != nil && hasStoredPDB(c, w) {
+		if c.unchanged[w] != nil && c.pdbs.stored[w] {
 			return "its pods need a new label to tell them from another workload's, which waits for their next change"
 		}
 		if c.unchanged[w] != nil {
@@ -138,7 +139,7 @@ func blockedDrainReason(c *ruleContext, w *release.Workload) string {
 	switch {
 	case c.release.StopsAllAtOnce(w) && w.HasReadinessProbe():
 		return "with a readiness probe and a rollout that stops all pods, only a leader may ever be ready"
-	case w.Spec().Get("volumeClaimTemplates").Len() > 0 && !w.ExcludesItself() && !hasStoredPDB(c, w) && sharesNodes(c, w):
+	case w.Spec().Get("volumeClaimTemplates").Len() > 0 && !w.ExcludesItself() && !c.pdbs.stored[w] && sharesNodes(c, w):
 		return "its pods have to share nodes, and their volumes may not move"
 	case !w.ExcludesItself() && slices.ContainsFunc(w.Spreads(), stalls):
 		return "its hard spread could keep replacements Pending during a drain"
@@ -184,7 +185,7 @@ func narrowerExternalPDB(c *ruleContext, w *release.Workload) *release.Object {
 // clusterReason never takes away a PDB that the release has.
 func clusterReason(c *ruleContext, w *release.Workload) string {
 	switch {
-	case hasStoredPDB(c, w):
+	case c.pdbs.stored[w]:
 	case c.cluster.PDBsForbidden[c.cluster.NamespaceOf(w.Object)]:
 		return "you may not create one"
 	case c.cluster.HasOneEligibleNode(w):
@@ -193,11 +194,30 @@ func clusterReason(c *ruleContext, w *release.Workload) string {
 	return ""
 }
 
-// hasStoredPDB reports whether a running revision has the PDB that addPDB gives.
-func hasStoredPDB(c *ruleContext, w *release.Workload) bool {
-	return slices.ContainsFunc(c.cluster.Stored, func(stored *release.Release) bool {
-		return slices.ContainsFunc(stored.PDBs(), func(pdb release.PDB) bool {
-			return pdb.Scope().Reads(w.RevisionLabel()) && pdb.Scope().Matches(w)
-		})
-	})
+// withStoredPDB returns the workloads for which a running revision has the PDB that addPDB gives.
+func withStoredPDB(c *ruleContext) map[*release.Workload]bool {
+	found, byLabel := map[*release.Workload]bool{}, map[string][]*release.Workload{}
+	for _, w := range c.managed {
+		byLabel[workloadLabelValue(w)] = append(byLabel[workloadLabelValue(w)], w)
+	}
+	seen := map[string]bool{}
+	for _, revision := range c.cluster.Stored {
+		for _, pdb := range revision.PDBs() {
+			scope := pdb.Scope()
+			if seen[scope.ID()] {
+				continue
+			}
+			seen[scope.ID()] = true
+			candidates := c.release.Select(scope)
+			// Pods that have changed get the workload label only with the PDB.
+			if value := pdb.Spec().Get("selector", "matchLabels", release.WorkloadLabel).Text(); value != "" {
+				candidates = slices.Values(byLabel[value])
+				scope = scope.Without(func(r release.Requirement) bool { return r.Key == release.WorkloadLabel })
+			}
+			for w := range candidates {
+				found[w] = found[w] || scope.Reads(w.RevisionLabel()) && scope.Matches(w)
+			}
+		}
+	}
+	return found
 }

@@ -43,11 +43,13 @@ func setPDBs(c *ruleContext) {
 	}
 }
 
-// pdbCoverage is what setPDBs leaves for the default.
+// pdbCoverage says which workloads have a PDB already.
 type pdbCoverage struct {
 	// covered are the workloads under one of the chart's PDBs, and hooks those under one that is a hook.
 	covered map[*release.Workload]bool
 	hooks   map[*release.Workload]*release.Object
+	// stored are those that have an added PDB in a running revision.
+	stored map[*release.Workload]bool
 	// names is nil until a PDB is added.
 	names release.Names
 }

@@ -51,9 +51,11 @@ func excluding(c *ruleContext, w *release.Workload) release.Requirement {
 
 // labelPods gives the pods the workload label, and returns its value.
 func labelPods(c *ruleContext, w *release.Workload) string {
-	value := release.ShortName(w.Name(), "")
+	value := workloadLabelValue(w)
 	if c.release.SetPodLabel(w, release.WorkloadLabel, value) {
 		c.report(finding.WorkloadLabelled, w, w.PodField("metadata", "labels"))
 	}
 	return value
 }
+
+func workloadLabelValue(w *release.Workload) string { return release.ShortName(w.Name(), "") }
