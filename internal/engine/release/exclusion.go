@@ -31,13 +31,9 @@ func (p hostPort) conflictsWith(other hostPort) bool {
 	return p.number == other.number && (p.ip == other.ip || p.ip == "" || other.ip == "")
 }
 
-// hostPorts returns those that the scheduler reserves, which leaves out init containers that are no sidecars.
+// hostPorts returns those that the scheduler reserves.
 func (w *Workload) hostPorts() (ports []hostPort) {
-	initContainers := w.PodSpec().Get("initContainers").Len()
-	for i, container := range w.Containers() {
-		if i < initContainers && container.Get("restartPolicy").Text() != "Always" {
-			continue
-		}
+	for _, container := range w.RunningContainers() {
 		for _, port := range container.Get("ports").Items() {
 			number, _ := port.Get("hostPort").Int()
 			if number == 0 && w.PodSpec().Get("hostNetwork").IsTrue() {

@@ -13,6 +13,16 @@ func (w *Workload) Containers() []*yamldoc.Node {
 	return slices.Concat(w.PodSpec().Get("initContainers").Items(), w.PodSpec().Get("containers").Items())
 }
 
+// RunningContainers returns those that run for the pod's whole life: its sidecars, then its containers.
+func (w *Workload) RunningContainers() []*yamldoc.Node {
+	sidecars := slices.DeleteFunc(slices.Clone(w.PodSpec().Get("initContainers").Items()), func(c *yamldoc.Node) bool { return !isSidecar(c) })
+	return append(sidecars, w.PodSpec().Get("containers").Items()...)
+}
+
+func isSidecar(initContainer *yamldoc.Node) bool {
+	return initContainer.Get("restartPolicy").Text() == "Always"
+}
+
 // NeedsOwnNode reports whether two of the pods would clash on one node: through
 // a host port, the host network or a writable hostPath.
 func (w *Workload) NeedsOwnNode() bool {

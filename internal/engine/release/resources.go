@@ -39,7 +39,7 @@ func (w *Workload) Requests() Resources {
 	running, starting := Resources{}, Resources{}
 	for _, container := range pod.Get("initContainers").Items() {
 		requests := requestsOf(container)
-		if container.Get("restartPolicy").Text() == "Always" {
+		if isSidecar(container) {
 			running.Add(requests, 1)
 		} else {
 			requests.Add(running, 1)

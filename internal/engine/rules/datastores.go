@@ -76,9 +76,9 @@ var (
 	}
 )
 
-// dataStoreSign leaves out init containers, which often run a database's image only to wait for it.
+// dataStoreSign leaves out init containers that exit, which often run a database's image only to wait for it.
 func dataStoreSign(w *release.Workload) string {
-	for _, container := range w.PodSpec().Get("containers").Items() {
+	for _, container := range w.RunningContainers() {
 		image, _, _ := strings.Cut(path.Base(container.Get("image").Text()), "@")
 		if image, _, _ = strings.Cut(image, ":"); slices.Contains(dataStoreImages, image) {
 			return "runs " + image + ", which keeps data"

@@ -44,6 +44,8 @@ func TestADataStoreIsNotDoubled(t *testing.T) {
 		"argocd-redis":       {pod("image: app, ports: [{containerPort: 6379}]", ""), "port 6379"},
 		"argocd-dex-server":  {pod("image: ghcr.io/dexidp/dex:v2", ""), "runs dex"},
 		"no declared port":   {pod("image: 'mirror:5000/postgres:17@sha256:00'", ""), "runs postgres"},
+		"a sidecar":          {single + "      initContainers: [{name: cache, image: redis, restartPolicy: Always}]", "runs redis"},
+		"waits for one":      {single + "      initContainers: [{name: wait, image: redis}]", ""},
 		"grafana":            {mounting("storage", "/var/lib/grafana", emptyDir), "volume storage"},
 		"openldap":           {mounting("data", "/etc/ldap/slapd.d", emptyDir), "volume data"},
 		"sonarqube":          {mounting("sonarqube", "/opt/sonarqube/data", emptyDir), "volume sonarqube"},
