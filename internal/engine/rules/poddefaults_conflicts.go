@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -244,7 +245,16 @@ func (s *sparing) spareContainer(entry, own, filled, spec *yamldoc.Node) {
 		}
 	}
 	entry.Get("env").DeleteFunc(func(variable *yamldoc.Node) bool { return s.mayImport(own, variable.Get("name").Text()) })
-	entry.Get("volumeMounts").DeleteFunc(func(mount *yamldoc.Node) bool { return !s.addsVolume(mount.Get("name").Text(), spec) })
+	entry.Get("volumeMounts").DeleteFunc(func(mount *yamldoc.Node) bool {
+		return mountsAt(filled, mount.Get("mountPath").Text()) || !s.addsVolume(mount.Get("name").Text(), spec)
+	})
+}
+
+// mountsAt allows for other spellings of the directory, which Kubernetes accepts and mounts over each other.
+func mountsAt(container *yamldoc.Node, directory string) bool {
+	return slices.ContainsFunc(container.Get("volumeMounts").Items(), func(mount *yamldoc.Node) bool {
+		return path.Clean(mount.Get("mountPath").Text()) == path.Clean(directory)
+	})
 }
 
 // addsVolume reports whether a volume comes from the defaults. The chart's own of that name may hold anything.
