@@ -4,9 +4,9 @@ package postrender
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
+	"reflect"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
@@ -93,9 +93,12 @@ func (r *Renderer) IsolateTests(manifest string, hooks []string) ([]string, []Fi
 
 func (r *Renderer) values() (settings.Values, error) {
 	values, err := settings.FromTree(r.Values)
-	typed, typedErr := settings.FromTree(map[string]any{settings.Key: r.Settings})
+	if err != nil || reflect.ValueOf(r.Settings).IsZero() { // An empty map would replace, and so hide, a `reshape` that is no map.
+		return values, err
+	}
+	typed, err := settings.FromTree(map[string]any{settings.Key: r.Settings})
 	values.Tree = settings.Merge(values.Tree, typed.Tree)
-	return values, errors.Join(err, typedErr)
+	return values, err
 }
 
 // readCluster asks the caller's functions about the workloads.

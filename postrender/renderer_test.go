@@ -64,3 +64,10 @@ func TestCallersFunctionsShowTheCluster(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSettingsThatAreNoMapAreAnError(t *testing.T) {
+	renderer := postrender.Renderer{Values: map[string]any{"reshape": "DaemonSet"}}
+	if _, err := renderer.Render(nil); postrender.ExitCode(err) != 2 {
+		t.Errorf("got %v, want a bad setting", err)
+	}
+}
