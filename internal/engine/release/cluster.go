@@ -31,6 +31,10 @@ type Cluster struct {
 	PDBs     []PDB
 	// Snapshot is read only for check.
 	Snapshot *Snapshot
+
+	// byName indexes Workloads, and is built again when their number is no longer indexed.
+	byName  map[place][]*Workload
+	indexed int
 }
 
 // Live returns the workload for an object that was read from a cluster.
@@ -64,9 +68,14 @@ func ParseVersion(text string) (minor int, err error) {
 
 // Running returns the workload of a kind that runs under w's name, or nil.
 func (c *Cluster) Running(w *Workload, kind *Kind) *Workload {
-	return find(c.Workloads, func(live *Workload) bool {
-		return live.Kind == kind && live.Name() == w.Name() && live.Namespace() == c.NamespaceOf(w.Object)
-	})
+	if c.indexed != len(c.Workloads) {
+		c.byName, c.indexed = map[place][]*Workload{}, len(c.Workloads)
+		for _, live := range c.Workloads {
+			at := place{name: live.Name(), namespace: live.Namespace()}
+			c.byName[at] = append(c.byName[at], live)
+		}
+	}
+	return find(c.byName[place{name: w.Name(), namespace: c.NamespaceOf(w.Object)}], func(live *Workload) bool { return live.Kind == kind })
 }
 
 // RunningResource returns the custom resource that w is inside, as it runs, or nil.
