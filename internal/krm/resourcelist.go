@@ -35,7 +35,7 @@ func Read(input []byte) *ResourceList {
 	if len(faults) > 0 || slices.ContainsFunc(stream.Documents, func(doc *yamldoc.Document) bool { return doc.Kind() != "" && doc.Kind() != listKind }) {
 		return nil
 	}
-	docs, faults := stream.Parse(func(*yamldoc.Document) bool { return true })
+	docs, faults := stream.Parse(yamldoc.All)
 	if len(faults) > 0 || len(docs) != 1 {
 		return nil
 	}

@@ -34,6 +34,11 @@ func (w *Workload) AntiAffinity() []Term { return w.terms("podAntiAffinity") }
 // Affinity returns the terms by which the pods seek others, the required ones first.
 func (w *Workload) Affinity() []Term { return w.terms("podAffinity") }
 
+// RequiredAffinity returns the terms by which the pods must be near others.
+func (w *Workload) RequiredAffinity() []Term {
+	return slices.DeleteFunc(w.Affinity(), func(t Term) bool { return !t.Required })
+}
+
 func (w *Workload) RequiredAntiAffinity() []Term {
 	return slices.DeleteFunc(w.AntiAffinity(), func(t Term) bool { return !t.Required })
 }
@@ -99,9 +104,4 @@ func DomainNoun(key string) string {
 		return "node"
 	}
 	return key[strings.LastIndex(key, "/")+1:]
-}
-
-// RequiredAffinity returns the terms by which the pods must be near others.
-func (w *Workload) RequiredAffinity() []Term {
-	return slices.DeleteFunc(w.Affinity(), func(t Term) bool { return !t.Required })
 }

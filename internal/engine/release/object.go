@@ -18,6 +18,8 @@ const (
 	RetiringAnnotation = "helm-reshape/retiring"
 	// RemovedContainersAnnotation lists the containers that an override deleted.
 	RemovedContainersAnnotation = "helm-reshape/removed-containers"
+	// PodDefaultsAnnotation holds what podDefaults gave a Job or a Pod when it was created, as a JSON list of patches.
+	PodDefaultsAnnotation = "helm-reshape/pod-defaults"
 	// KindLabel is in the selector and on the pods of a converted DaemonSet.
 	KindLabel = "helm-reshape/kind"
 	// WorkloadLabel is on pods that their workload's selector cannot tell from others.

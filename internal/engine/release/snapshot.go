@@ -3,7 +3,6 @@ package release
 import (
 	"slices"
 
-	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
@@ -40,20 +39,6 @@ func (o *Object) BelongsTo(release, namespace string) bool {
 
 // IsOfRelease is BelongsTo for the snapshot's release.
 func (s *Snapshot) IsOfRelease(o *Object) bool { return o.BelongsTo(s.Release, s.Namespace) }
-
-// ReadAll parses every document, and reports whether all were sound.
-func ReadAll(inputs ...[]byte) (*Release, bool) {
-	r := (&Release{findings: new(finding.List)}).read(inputs, func(*yamldoc.Document) bool { return true })
-	return r, len(*r.findings) == 0
-}
-
-// Assemble indexes objects that are in no document.
-func Assemble(objects []*Object) *Release {
-	r := &Release{findings: new(finding.List), objects: objects}
-	r.FindWorkloads()
-	r.IndexPods()
-	return r
-}
 
 // HasCondition reports whether a live object's status has that condition.
 func HasCondition(live *yamldoc.Node, condition, status string) bool {

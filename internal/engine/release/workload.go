@@ -164,3 +164,6 @@ func (w *Workload) Clone() *Workload {
 	clone.Object, clone.labels = w.Detached(), nil
 	return &clone
 }
+
+// HasImmutablePod reports whether the pod cannot change once the object exists. Helm creates a hook afresh.
+func (w *Workload) HasImmutablePod() bool { return w.Hook == "" && (w.Kind == Job || w.Kind == Pod) }

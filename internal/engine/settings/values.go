@@ -150,7 +150,7 @@ func place(sources []source, path []string) string {
 
 func parsedDocuments(text []byte) (roots []*yamldoc.Node) {
 	stream, _ := yamldoc.Split(text)
-	documents, _ := stream.Parse(func(*yamldoc.Document) bool { return true })
+	documents, _ := stream.Parse(yamldoc.All)
 	for _, document := range documents {
 		roots = append(roots, document.Root())
 	}

@@ -23,7 +23,7 @@ type Patch struct {
 // ParsePatches reads the text of a patch, which may hold several documents.
 func ParsePatches(text string) ([]*Patch, error) {
 	stream, faults := yamldoc.Split([]byte(text))
-	docs, parseFaults := stream.Parse(func(*yamldoc.Document) bool { return true })
+	docs, parseFaults := stream.Parse(yamldoc.All)
 	if faults = append(faults, parseFaults...); len(faults) > 0 {
 		return nil, faults[0]
 	}

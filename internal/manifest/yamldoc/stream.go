@@ -83,6 +83,9 @@ func (s *Stream) Texts() [][]byte {
 // bytesPerWorker is about the least text that pays for another thread.
 const bytesPerWorker = 8 << 10
 
+// All chooses every document for Parse.
+func All(*Document) bool { return true }
+
 // Parse parses the documents that want chooses and that are not parsed yet, and returns those.
 func (s *Stream) Parse(want func(*Document) bool) ([]*Document, []*Error) {
 	var docs []*Document
