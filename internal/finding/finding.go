@@ -31,9 +31,13 @@ type Finding struct {
 	Remedy   string   `json:"remedy"`
 }
 
+// Summary joins the object, the field and the message.
+func (f Finding) Summary() string {
+	return strings.Join(slices.DeleteFunc([]string{f.Object, f.Field, f.Message}, func(part string) bool { return part == "" }), ": ")
+}
+
 func (f Finding) String() string {
-	parts := slices.DeleteFunc([]string{f.Object, f.Field, f.Message}, func(part string) bool { return part == "" })
-	text := fmt.Sprintf("%s: %s [%s]", f.Severity, Printable(strings.Join(parts, ": ")), f.ID)
+	text := fmt.Sprintf("%s: %s [%s]", f.Severity, Printable(f.Summary()), f.ID)
 	if f.Remedy != "" {
 		text += "\n  " + Printable(f.Remedy)
 	}

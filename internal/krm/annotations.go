@@ -46,7 +46,6 @@ func markAdded(added, beside *yamldoc.Node) {
 	if value := annotation(beside, helmGeneratedAnnotation); value != "" {
 		added.Ensure("metadata", "annotations").Set(helmGeneratedAnnotation, value)
 	}
-
 }
 
 // trackKind rewrites kustomize's record of an item's kind. kustomize chooses by that record which references

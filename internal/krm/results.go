@@ -1,7 +1,6 @@
 package krm
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -87,7 +86,7 @@ func resultOf(f finding.Finding, subjects subjects) result {
 		r.ResourceRef, r.File, r.Field = about.ref, about.file, location{Path: f.Field}
 	} else {
 		// A result may have a field only with a resourceRef.
-		r.Message = strings.Join(slices.DeleteFunc([]string{f.Object, f.Field, f.Message}, func(part string) bool { return part == "" }), ": ")
+		r.Message = f.Summary()
 	}
 	if f.Severity.IsRisk() {
 		r.Severity = string(f.Severity)

@@ -37,7 +37,7 @@ func (c *custom) operatorDefines(name string) bool {
 func (c *custom) addOperatorContainers() {
 	for _, list := range []string{containers, initContainers} {
 		for _, name := range c.operatorContainers(list) {
-			if name != "" && container(c.standIn, list, name) == nil {
+			if name != "" && c.standIn.Get(listPath(list)...).Named(name) == nil {
 				c.standIn.Ensure(listPath(list)...).Append(yamldoc.NewMap().With("name", name))
 				c.placeholders = append(c.placeholders, name)
 			}
@@ -76,14 +76,5 @@ func (c *custom) takePlaceholders(standIn *yamldoc.Node) {
 }
 
 func (c *custom) mainContainer(standIn *yamldoc.Node) *yamldoc.Node {
-	return container(standIn, containers, c.paths.MainContainer)
-}
-
-func container(standIn *yamldoc.Node, list, name string) *yamldoc.Node {
-	for _, entry := range standIn.Get(listPath(list)...).Items() {
-		if entry.Get("name").Text() == name {
-			return entry
-		}
-	}
-	return nil
+	return standIn.Get(containersPath...).Named(c.paths.MainContainer)
 }

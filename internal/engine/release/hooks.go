@@ -7,6 +7,10 @@ import (
 
 func (o *Object) RunsOn(events ...string) bool { return listsAny(o.Hook, events...) }
 
+func (o *Object) RunsOnInstallOrUpgrade() bool {
+	return o.RunsOn("pre-install", "post-install", "pre-upgrade", "post-upgrade")
+}
+
 // KeepsCompletedPods reports whether a Job's pods stay after they have succeeded.
 func (w *Workload) KeepsCompletedPods() bool {
 	job := w.Node.Get(w.Kind.TemplatePath[:len(w.Kind.TemplatePath)-1]...)

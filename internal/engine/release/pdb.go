@@ -63,7 +63,7 @@ func AmountOf(node *yamldoc.Node) (valuesschema.Amount, bool) {
 // HookPDBs returns the PDBs that are hooks, and that stay in the cluster once they have run.
 func (r *Release) HookPDBs() (pdbs []PDB) {
 	for _, o := range r.Parsed() {
-		if o.Kind() == "PodDisruptionBudget" && o.RunsOn("pre-install", "post-install", "pre-upgrade", "post-upgrade") && !o.deletedOnSuccess() {
+		if o.Kind() == "PodDisruptionBudget" && o.RunsOnInstallOrUpgrade() && !o.deletedOnSuccess() {
 			pdbs = append(pdbs, PDB{o})
 		}
 	}

@@ -37,6 +37,11 @@ func (w *Workload) NeedsOwnNode() bool {
 	})
 }
 
+// MayNotShareNode reports whether a second pod may find no place beside the first, for any reason.
+func (w *Workload) MayNotShareNode() bool {
+	return w.NeedsOwnNode() || w.Device() != "" || w.ExcludesItself()
+}
+
 // NodeAccess says how the pod reaches into its node, as node agents do, or returns "".
 func (w *Workload) NodeAccess() string {
 	switch pod := w.PodSpec(); {
@@ -82,24 +87,23 @@ func (w *Workload) hostPathVolumes() (names []string) {
 	return names
 }
 
+// NodeSelectorTerms returns the requirements of each term of the required node affinity. A node must meet those of one.
+func (w *Workload) NodeSelectorTerms() (terms [][]Requirement) {
+	for _, term := range w.PodSpec().Get("affinity", "nodeAffinity", RequiredTerms, "nodeSelectorTerms").Items() {
+		terms = append(terms, slices.Concat(readRequirements(term.Get("matchExpressions")), readRequirements(term.Get("matchFields"))))
+	}
+	return terms
+}
+
 // SelectsNodes reports whether the pod asks for certain nodes, beyond an operating system or architecture.
 func (w *Workload) SelectsNodes() bool {
 	picksNodes := func(key string) bool {
 		return !strings.HasSuffix(key, "kubernetes.io/os") && !strings.HasSuffix(key, "kubernetes.io/arch")
 	}
 	pod := w.PodSpec()
-	if pod.Get("nodeName").Text() != "" ||
-		slices.ContainsFunc(pod.Get("nodeSelector").Fields(), func(label *yamldoc.Node) bool { return picksNodes(label.Key()) }) {
-		return true
-	}
-	for _, term := range pod.Get("affinity", "nodeAffinity", RequiredTerms, "nodeSelectorTerms").Items() {
-		for _, expression := range slices.Concat(term.Get("matchExpressions").Items(), term.Get("matchFields").Items()) {
-			if r := readRequirement(expression); picksNodes(r.Key) && !r.IsNegation() {
-				return true
-			}
-		}
-	}
-	return false
+	return pod.Get("nodeName").Text() != "" ||
+		slices.ContainsFunc(pod.Get("nodeSelector").Fields(), func(label *yamldoc.Node) bool { return picksNodes(label.Key()) }) ||
+		slices.ContainsFunc(slices.Concat(w.NodeSelectorTerms()...), func(r Requirement) bool { return picksNodes(r.Key) && !r.IsNegation() })
 }
 
 // OnlyNode returns the name of the one node that the pod's spec allows, or "".
@@ -109,8 +113,8 @@ func (w *Workload) OnlyNode() string {
 		return name
 	}
 	only := ""
-	for _, term := range pod.Get("affinity", "nodeAffinity", RequiredTerms, "nodeSelectorTerms").Items() {
-		named := find(slices.Concat(readRequirements(term.Get("matchExpressions")), readRequirements(term.Get("matchFields"))), func(r Requirement) bool {
+	for _, term := range w.NodeSelectorTerms() {
+		named := find(term, func(r Requirement) bool {
 			return (r.Key == HostnameKey || r.Key == "metadata.name") && r.Operator == In && len(r.Values) == 1
 		})
 		if named.Values == nil || cmp.Or(only, named.Values[0]) != named.Values[0] {

@@ -51,10 +51,11 @@ func (r *Release) References() map[string][]Reference {
 	r.Parse(func(doc *yamldoc.Document) bool {
 		return !slices.Contains(holdsNoReferences, doc.Kind()) && (doc.Mentions("argetRef") || doc.Mentions(WorkloadTarget))
 	})
-	return referencesOf(r.Parsed(), ScaleTarget, Target, WorkloadTarget, AutoscalerTarget)
+	return ReferencesOf(r.Parsed(), ScaleTarget, Target, WorkloadTarget, AutoscalerTarget)
 }
 
-func referencesOf(objects []*Object, keys ...string) map[string][]Reference {
+// ReferencesOf returns those that regular objects have in some fields of spec, by the name referred to.
+func ReferencesOf(objects []*Object, keys ...string) map[string][]Reference {
 	byName := map[string][]Reference{}
 	for _, o := range objects {
 		for _, key := range keys {
@@ -74,7 +75,7 @@ const RolloutRevisionLabel = "rollouts-pod-template-hash"
 // Those pods lack the labels of the workload's own controller.
 func (r *Release) DeployedBy(w *Workload) *Object {
 	if r.deployers == nil {
-		r.deployers = referencesOf(slices.Concat(r.Objects("argoproj.io", "Rollout"), r.Objects("flagger.app", "Canary")), WorkloadTarget, Target)
+		r.deployers = ReferencesOf(slices.Concat(r.Objects("argoproj.io", "Rollout"), r.Objects("flagger.app", "Canary")), WorkloadTarget, Target)
 	}
 	return find(r.deployers[w.Name()], func(ref Reference) bool { return ref.PointsAt(w, w.Kind) }).From
 }
@@ -87,7 +88,7 @@ func (r *Release) Autoscalers() []*Object {
 // Autoscaler returns the one that scales the workload, or nil.
 func (r *Release) Autoscaler(w *Workload) *Object {
 	if r.autoscalers == nil {
-		r.autoscalers = referencesOf(r.Autoscalers(), ScaleTarget)
+		r.autoscalers = ReferencesOf(r.Autoscalers(), ScaleTarget)
 	}
 	for _, ref := range r.autoscalers[w.Name()] {
 		if !ref.From.removed && ref.PointsAt(w, w.Kind) {

@@ -41,12 +41,11 @@ func planChartPDB(c *ruleContext, scope release.Scope) pdbPlan {
 		return pdbPlan{}
 	}
 
-	leaves := func(w *release.Workload) bool { return w.Managed() && w.Converted() && w.Kind.PerNode }
+	leaves := becameDaemonSet
 	staying := filter(members, not(leaves))
 	// Where the workloads under one PDB want different things, those with settings get their own.
 	if slices.ContainsFunc(staying, func(w *release.Workload) bool { return !reflect.DeepEqual(pdbSettings(w), pdbSettings(staying[0])) }) {
-		isDaemonSet := leaves
-		leaves = func(w *release.Workload) bool { return isDaemonSet(w) || pdbSettings(w) != valuesschema.PDB{} }
+		leaves = func(w *release.Workload) bool { return becameDaemonSet(w) || pdbSettings(w) != valuesschema.PDB{} }
 		staying = filter(members, not(leaves))
 	}
 	if len(staying) == 0 {

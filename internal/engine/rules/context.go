@@ -78,3 +78,11 @@ func filter[T any](all []T, keep func(T) bool) []T {
 }
 
 func not[T any](test func(T) bool) func(T) bool { return func(value T) bool { return !test(value) } }
+
+func groupBy[T any, K comparable](all []T, key func(T) K) map[K][]T {
+	groups := map[K][]T{}
+	for _, value := range all {
+		groups[key(value)] = append(groups[key(value)], value)
+	}
+	return groups
+}

@@ -46,6 +46,14 @@ func wantedKind(w *release.Workload) *release.Kind {
 	return w.Kind
 }
 
+func wasDaemonSet(w *release.Workload) bool {
+	return w.Managed() && w.Converted() && w.ChartKind.PerNode
+}
+
+func becameDaemonSet(w *release.Workload) bool {
+	return w.Managed() && w.Converted() && w.Kind.PerNode
+}
+
 func canConvert(c *ruleContext, w *release.Workload, to *release.Kind, futureNames release.Names) bool {
 	switch {
 	case w.Spec().Get("volumeClaimTemplates").Len() > 0:

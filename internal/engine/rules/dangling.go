@@ -7,16 +7,14 @@ import (
 	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/merge"
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 // refuseDanglingText finds containers that name a converted workload by its old
 // kind, and containers and ConfigMaps that rely on a former StatefulSet's pod names.
-func refuseDanglingText(c *ruleContext) {
-	former := formerNames{release: c.release, workloads: map[string][]*release.Workload{}, services: c.formerServices}
-	for _, w := range filter(c.converted, (*release.Workload).AppliedByHelm) {
-		former.workloads[w.Name()] = append(former.workloads[w.Name()], w)
-	}
+func refuseDanglingText(c *ruleContext, converted map[string][]*release.Workload) {
+	former := formerNames{release: c.release, workloads: converted, services: c.formerServices}
 	for _, user := range slices.Concat(c.release.Workloads, c.release.Hooks) {
 		refuseMentionsInPod(c, user, former)
 	}
@@ -39,7 +37,7 @@ func refuseMentionsInPod(c *ruleContext, user *release.Workload, former formerNa
 			reportDangling(c, m.workload, user.Resource(), field, m.what)
 		}
 	}
-	for _, list := range []string{"initContainers", "containers"} {
+	for _, list := range merge.ContainerLists {
 		for i, container := range user.PodSpec().Get(list).Items() {
 			previous := ""
 			for _, key := range []string{"command", "args"} {

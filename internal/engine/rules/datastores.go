@@ -22,7 +22,7 @@ func stateRisk(c *ruleContext, w *release.Workload) string {
 	runsAlone := c.release.MaxReplicas(w) == 1
 	for _, container := range w.Containers() {
 		for _, mount := range container.Get("volumeMounts").Items() {
-			volume := named(w.PodSpec().Get("volumes"), mount.Get("name").Text())
+			volume := w.PodSpec().Get("volumes").Named(mount.Get("name").Text())
 			if !mount.Get("readOnly").IsTrue() && (volume.Get("hostPath").Exists() || runsAlone && livesWithPod(volume) && holdsData(mount)) {
 				return "keeps data in the volume " + mount.Get("name").Text()
 			}

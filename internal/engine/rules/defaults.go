@@ -196,11 +196,8 @@ func clusterReason(c *ruleContext, w *release.Workload) string {
 
 // withStoredPDB returns the workloads for which a running revision has the PDB that addPDB gives.
 func withStoredPDB(c *ruleContext) map[*release.Workload]bool {
-	found, byLabel := map[*release.Workload]bool{}, map[string][]*release.Workload{}
-	for _, w := range c.managed {
-		byLabel[workloadLabelValue(w)] = append(byLabel[workloadLabelValue(w)], w)
-	}
-	seen := map[string]bool{}
+	found, seen := map[*release.Workload]bool{}, map[string]bool{}
+	byLabel := groupBy(c.managed, workloadLabelValue)
 	for _, revision := range c.cluster.Stored {
 		for _, pdb := range revision.PDBs() {
 			scope := pdb.Scope()

@@ -16,10 +16,7 @@ func keepOldKinds(c *ruleContext) {
 	}
 	// A run of its own gives the old workload exactly as it was, so that its pods do not restart.
 	before := run(&ruleContext{input: c.input, renderOldKinds: true}).Release
-	oldByName := map[string][]*release.Workload{}
-	for _, old := range before.Workloads {
-		oldByName[old.Name()] = append(oldByName[old.Name()], old)
-	}
+	oldByName := groupBy(before.Workloads, (*release.Workload).Name)
 	var pairs []*overlap.Pair
 	for _, w := range successors {
 		i := slices.IndexFunc(oldByName[w.Name()], func(old *release.Workload) bool {

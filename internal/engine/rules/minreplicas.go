@@ -113,7 +113,6 @@ func raise(c *ruleContext, w *release.Workload, s scale, least int) {
 
 // secondPodRisk says why only the workload's own entry may give it more pods, as in "is turned off", or returns "".
 func secondPodRisk(c *ruleContext, w *release.Workload, s scale) string {
-	cannotShareNode := w.NeedsOwnNode() || w.Device() != "" || w.ExcludesItself()
 	switch deployer := c.release.DeployedBy(w); {
 	case deployer != nil:
 		return "is run by " + deployer.String()
@@ -128,7 +127,7 @@ func secondPodRisk(c *ruleContext, w *release.Workload, s scale) string {
 	case s.autoscaler == nil && !w.Spec().Get("replicas").Exists():
 		return "has no count in the chart, so something else may scale it"
 	// With room for a second pod, a chart forbids a surge only to keep it from running twice.
-	case c.release.MaxReplicas(w) == 1 && w.Rolls() && !w.Surges() && !cannotShareNode && !w.Converted() && w.Settings.Strategy.RollingUpdate.MaxSurge == nil:
+	case c.release.MaxReplicas(w) == 1 && w.Rolls() && !w.Surges() && !w.MayNotShareNode() && !w.Converted() && w.Settings.Strategy.RollingUpdate.MaxSurge == nil:
 		return "has one replica and maxSurge 0"
 	}
 	return cmp.Or(stateRisk(c, w), runsOnceReason(c, w))
@@ -138,7 +137,7 @@ func secondPodRisk(c *ruleContext, w *release.Workload, s scale) string {
 func startablePods(c *ruleContext, w *release.Workload) int {
 	nodes, most := c.cluster.EligibleNodes(w), math.MaxInt
 	switch {
-	case w.OnlyNode() != "" && (w.NeedsOwnNode() || w.Device() != "" || w.ExcludesItself()):
+	case w.OnlyNode() != "" && w.MayNotShareNode():
 		return 1
 	case len(nodes) == 0: // They are unknown, or their pool is scaled to zero.
 		return most

@@ -60,15 +60,12 @@ func commonRevisionLabel(c *ruleContext) func(release.Scope) string {
 	labels, groups := release.NewMemo[string](c.release), release.NewMemo[map[controller][]*release.Workload](c.release)
 	byController := func(scope release.Scope) map[controller][]*release.Workload {
 		return groups.Get(scope, func() map[controller][]*release.Workload {
-			found := map[controller][]*release.Workload{}
-			for w := range c.release.Select(scope) {
-				var key controller
-				if c.release.DeployedBy(w) == nil {
-					key = controller{w.Kind, w.RevisionLabel()}
+			return groupBy(slices.Collect(c.release.Select(scope)), func(w *release.Workload) controller {
+				if c.release.DeployedBy(w) != nil {
+					return controller{}
 				}
-				found[key] = append(found[key], w)
-			}
-			return found
+				return controller{w.Kind, w.RevisionLabel()}
+			})
 		})
 	}
 	return func(scope release.Scope) string {

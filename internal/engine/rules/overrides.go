@@ -133,6 +133,8 @@ func supportsOverride(c *ruleContext, w *release.Workload, o override) bool {
 	return true
 }
 
+var probes = []string{"readinessProbe", "startupProbe", "livenessProbe"}
+
 // completeProbes gives a probe that has only timings the handler of the container's liveness probe.
 func completeProbes(c *ruleContext, w *release.Workload, origin settings.Origin) {
 	handlerOf := func(probe *yamldoc.Node) []*yamldoc.Node {
@@ -142,7 +144,7 @@ func completeProbes(c *ruleContext, w *release.Workload, origin settings.Origin)
 	}
 	for _, container := range w.Containers() {
 		name := container.Get("name").Text()
-		for _, key := range []string{"readinessProbe", "startupProbe", "livenessProbe"} {
+		for _, key := range probes {
 			probe := container.Get(key)
 			if probe.Len() == 0 || len(handlerOf(probe)) > 0 || w.IsPartial(container) {
 				continue

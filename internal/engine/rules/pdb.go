@@ -23,7 +23,7 @@ func setPDBs(c *ruleContext) {
 		origin, asked := w.Settings.Origin("pdb")
 		switch external, deployer := externalPDB(c, w), relabelledBy(c, w); {
 		case c.pdbs.covered[w]:
-		case w.Supports(inlinePDBField) && (asked && w.Kind.Replicated() || w.Kind.PerNode && w.Converted()):
+		case w.Supports(inlinePDBField) && (asked && w.Kind.Replicated() || becameDaemonSet(w)):
 			setInlinePDB(c, w)
 			continue
 		case !asked || !w.Kind.Replicated() || !valuesschema.OnByDefault(w.Settings.PDB.Enabled):

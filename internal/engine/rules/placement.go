@@ -24,10 +24,10 @@ func setPlacement(c *ruleContext) {
 	c.placedByChart = map[*release.Workload]bool{}
 	for _, w := range c.managed {
 		c.placedByChart[w] = len(w.AntiAffinity())+len(w.Spreads()) > 0
+		if becameDaemonSet(w) {
+			removeHardPlacement(c, w)
+		}
 		if w.Kind.PerNode {
-			if w.Converted() {
-				removeHardPlacement(c, w)
-			}
 			continue
 		}
 		if c.supports(w, "antiAffinity", w.PodField("spec", "affinity")) {

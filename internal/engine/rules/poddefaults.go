@@ -52,7 +52,7 @@ func (f *podFiller) fill(w *release.Workload, defaults, overrides []override) {
 	switch {
 	case w.HasImmutablePod(), f.input.HooksPersist && (w.Kind == release.Job || w.Kind == release.Pod):
 		f.fillImmutable(w, filled, overrides)
-	case f.input.HooksUnreachable && w.RunsOn("pre-install", "post-install", "pre-upgrade", "post-upgrade"):
+	case f.input.HooksUnreachable && w.RunsOnInstallOrUpgrade():
 		if filled.changed {
 			f.report(finding.HookUnreached, w, w.PodField(), w.Hook, filled)
 		}

@@ -45,17 +45,10 @@ func (f *podFiller) spareChart(chart *release.Workload, filled, patch *yamldoc.N
 	for _, list := range merge.ContainerLists {
 		for _, entry := range spec.Get(list).Items() {
 			name := entry.Get("name").Text()
-			s.spareContainer(entry, named(chart.PodSpec().Get(list), name), named(filled.Get("spec", list), name), spec)
+			s.spareContainer(entry, chart.PodSpec().Get(list).Named(name), filled.Get("spec", list).Named(name), spec)
 		}
 	}
 	return s.leftOut
-}
-
-func named(list *yamldoc.Node, name string) *yamldoc.Node {
-	if i := slices.IndexFunc(list.Items(), func(item *yamldoc.Node) bool { return item.Get("name").Text() == name }); i >= 0 {
-		return list.Items()[i]
-	}
-	return nil
 }
 
 // drop takes keys out of a map of the patch, if there is a reason.
@@ -84,7 +77,7 @@ func (s *sparing) spareUnsupported(patch *yamldoc.Node) {
 	}
 	for _, list := range merge.ContainerLists {
 		if patch.Get("spec", list).DeleteFunc(func(entry *yamldoc.Node) bool {
-			return s.chart.IsPartial(named(s.chart.PodSpec().Get(list), entry.Get("name").Text()))
+			return s.chart.IsPartial(s.chart.PodSpec().Get(list).Named(entry.Get("name").Text()))
 		}) {
 			s.note("container fields", "its operator defines the containers")
 		}
@@ -239,7 +232,7 @@ func (s *sparing) spareContainer(entry, own, filled, spec *yamldoc.Node) {
 		s.drop(entry, "the pod as a whole has resources", "resources")
 	}
 	s.spareResources(entry, own, filled)
-	for _, key := range []string{"livenessProbe", "readinessProbe", "startupProbe"} {
+	for _, key := range probes {
 		if !slices.ContainsFunc(merge.ProbeHandlers, func(handler string) bool { return cmp.Or(entry.Get(key, handler), filled.Get(key, handler)).Exists() }) {
 			entry.Delete(key) // Timings alone are no probe.
 		}
@@ -261,9 +254,9 @@ func mountsAt(container *yamldoc.Node, directory string) bool {
 func (s *sparing) addsVolume(name string, spec *yamldoc.Node) bool {
 	isClaim := func(claim *yamldoc.Node) bool { return claim.Get("metadata", "name").Text() == name }
 	switch {
-	case named(s.chart.PodSpec().Get("volumes"), name) != nil || slices.ContainsFunc(s.chart.Spec().Get("volumeClaimTemplates").Items(), isClaim):
+	case s.chart.PodSpec().Get("volumes").Named(name) != nil || slices.ContainsFunc(s.chart.Spec().Get("volumeClaimTemplates").Items(), isClaim):
 		s.note("mount of "+name, "it has its own volume of that name")
-	case cmp.Or(named(spec.Get("volumes"), name), named(s.filled.Get("spec", "volumes"), name)) == nil:
+	case cmp.Or(spec.Get("volumes").Named(name), s.filled.Get("spec", "volumes").Named(name)) == nil:
 		s.note("mount of "+name, "the same podDefaults give it no such volume")
 	default:
 		return true

@@ -30,7 +30,7 @@ func (s *sparing) spareServiceAccount(spec *yamldoc.Node) {
 	if !known && !s.allows(finding.PullSecretsReplaced, s.chart) {
 		s.leftOut.Add(finding.PullSecretsReplaced.New(s.chart.String(), "", s.chart.Name(), name))
 	}
-	added := filter(spec.Get(pullSecrets).Items(), func(secret *yamldoc.Node) bool { return named(inherited, secret.Get("name").Text()) == nil })
+	added := filter(spec.Get(pullSecrets).Items(), func(secret *yamldoc.Node) bool { return inherited.Named(secret.Get("name").Text()) == nil })
 	spec.Set(pullSecrets, yamldoc.From(slices.Concat(inherited.Items(), added)))
 }
 
@@ -68,11 +68,7 @@ func (f *podFiller) utilizationsRead(w *release.Workload) (resources []string) {
 	case w.ScaledByOperator():
 		return []string{"cpu", "memory"}
 	case f.autoscalers == nil:
-		f.autoscalers = map[string][]release.Reference{}
-		for _, o := range slices.Concat(f.release.Autoscalers(), f.input.Live) {
-			ref := release.Reference{From: o, Key: release.ScaleTarget, Node: o.Spec().Get(release.ScaleTarget)}
-			f.autoscalers[ref.Name()] = append(f.autoscalers[ref.Name()], ref)
-		}
+		f.autoscalers = release.ReferencesOf(slices.Concat(f.release.Autoscalers(), f.input.Live), release.ScaleTarget)
 	}
 	refs := filter(f.autoscalers[w.Name()], func(ref release.Reference) bool { return ref.PointsAt(w, w.Kind) || ref.PointsAt(w, wantedKind(w)) })
 	if deployer := f.release.DeployedBy(w); deployer != nil {

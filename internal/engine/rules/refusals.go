@@ -35,8 +35,9 @@ func refuseHarmfulConversions(c *ruleContext) {
 	if len(newDaemonSets) > 0 {
 		refuseNodeConflicts(c, newDaemonSets)
 	}
-	refuseDanglingText(c)
-	refuseDanglingRBAC(c)
+	byName := groupBy(filter(c.converted, (*release.Workload).AppliedByHelm), (*release.Workload).Name)
+	refuseDanglingText(c, byName)
+	refuseDanglingRBAC(c, byName)
 	refuseOrdinalReaders(c)
 	refuseEmptiedServices(c)
 }
@@ -100,12 +101,8 @@ func refuseEmptiedServices(c *ruleContext) {
 }
 
 // refuseDanglingRBAC finds roles that grant a right over the workload only under its old kind.
-func refuseDanglingRBAC(c *ruleContext) {
+func refuseDanglingRBAC(c *ruleContext, byName map[string][]*release.Workload) {
 	const rbac = "rbac.authorization.k8s.io"
-	byName := map[string][]*release.Workload{}
-	for _, w := range filter(c.converted, (*release.Workload).AppliedByHelm) {
-		byName[w.Name()] = append(byName[w.Name()], w)
-	}
 	c.release.Parse(func(doc *yamldoc.Document) bool {
 		const few = 16 // For a few names, a search is cheaper than parsing every role.
 		return strings.HasSuffix(doc.Kind(), "Role") && doc.Mentions("resourceNames") &&

@@ -37,7 +37,7 @@ func setReplicas(c *ruleContext) {
 // defaultReplicas gives a former DaemonSet no more than can start, and refuses fewer than it has now.
 func defaultReplicas(c *ruleContext, w *release.Workload) int {
 	replicas := formerDaemonSetReplicas
-	if (w.NeedsOwnNode() || w.Device() != "" || w.ExcludesItself()) && c.cluster.HasOneEligibleNode(w) {
+	if w.MayNotShareNode() && c.cluster.HasOneEligibleNode(w) {
 		replicas = 1
 	}
 	if running := c.cluster.Running(w, w.ChartKind); running != nil {

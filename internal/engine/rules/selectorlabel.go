@@ -17,7 +17,7 @@ func labelDaemonSets(c *ruleContext) {
 		if !w.Kind.PerNode || !w.Supports("spec.selector") || keepLiveSelector(c, w) {
 			continue
 		}
-		if !w.Managed() || !w.Converted() || !valuesschema.OnByDefault(w.Settings.SelectorLabel) {
+		if !becameDaemonSet(w) || !valuesschema.OnByDefault(w.Settings.SelectorLabel) {
 			continue
 		}
 		const label = release.KindLabel + ": DaemonSet"

@@ -108,10 +108,6 @@ func newServiceGroup(c *ruleContext, scope release.Scope, groupsOf map[*release.
 	return group
 }
 
-func wasDaemonSet(w *release.Workload) bool {
-	return w.Managed() && w.Converted() && w.ChartKind.PerNode
-}
-
 func picks(w *release.Workload, service release.Service) bool {
 	return w.Managed() && (w.Settings.Service.Name == "" || settings.MatchGlob(w.Settings.Service.Name, service.Name()))
 }

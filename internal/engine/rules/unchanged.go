@@ -15,15 +15,17 @@ import (
 func findUnchangedPods(c *ruleContext) {
 	c.unchanged, c.firstDefault = map[*release.Workload]*yamldoc.Node{}, len(c.findings)
 	type identity struct{ object, name, namespace string }
+	identify := func(w *release.Workload) identity {
+		return identity{w.String(), w.Name(), c.cluster.NamespaceOf(w.Resource())}
+	}
 	stored := map[identity][]*release.Workload{}
 	for _, revision := range c.cluster.Stored {
 		for _, w := range revision.Workloads {
-			id := identity{w.String(), w.Name(), c.cluster.NamespaceOf(w.Resource())}
-			stored[id] = append(stored[id], w)
+			stored[identify(w)] = append(stored[identify(w)], w)
 		}
 	}
 	for _, w := range c.managed {
-		for _, running := range stored[identity{w.String(), w.Name(), c.cluster.NamespaceOf(w.Resource())}] {
+		for _, running := range stored[identify(w)] {
 			if w.Resource().Annotation(release.FilenameAnnotation) != "" { // which only Helm 4 adds
 				w.Resource().Node.KeepBlockScalars(running.Resource().Node)
 			}

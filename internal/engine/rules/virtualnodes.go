@@ -21,11 +21,11 @@ var virtualNodes = []virtualNode{
 
 // avoidVirtualNodes keeps a new DaemonSet off those whose taint it tolerates.
 func avoidVirtualNodes(c *ruleContext) {
-	for _, w := range c.managed {
-		if w.Converted() && w.Kind.PerNode && w.Supports(w.PodField("spec", "affinity")) && excludeVirtualNodes(w) {
+	for _, w := range filter(c.managed, becameDaemonSet) {
+		if w.Supports(w.PodField("spec", "affinity")) && excludeVirtualNodes(w) {
 			c.report(finding.VirtualNodesAvoided, w, w.PodField("spec", "affinity"))
 		}
-		if origin, asked := w.Settings.Origin("kind"); asked && w.Converted() && w.Kind.PerNode && lostAllNodes(c, w) {
+		if origin, asked := w.Settings.Origin("kind"); asked && lostAllNodes(c, w) {
 			c.fault(origin, w.String()+" would have no pods, as no node takes them", "keep its kind, or give it tolerations and a node selector that fit a node")
 		}
 	}
@@ -41,10 +41,10 @@ func lostAllNodes(c *ruleContext, w *release.Workload) bool {
 
 // needsVirtualNodes reports whether the pod's spec allows no other.
 func needsVirtualNodes(w *release.Workload) bool {
-	terms := w.PodSpec().Get("affinity", "nodeAffinity", release.RequiredTerms, "nodeSelectorTerms").Items()
+	terms := w.NodeSelectorTerms()
 	for _, virtual := range virtualNodes {
-		demands := func(term *yamldoc.Node) bool {
-			return slices.ContainsFunc(release.LabelSelector(term).Requirements(), func(r release.Requirement) bool {
+		demands := func(term []release.Requirement) bool {
+			return slices.ContainsFunc(term, func(r release.Requirement) bool {
 				return r.Key == virtual.label && r.Operator == release.In && slices.Equal(r.Values, []string{virtual.value})
 			})
 		}

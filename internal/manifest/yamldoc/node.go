@@ -102,6 +102,16 @@ func (n *Node) At(path []string) *Node {
 	return n
 }
 
+// Named returns the item of a list that has that name, as containers and volumes do, or nil.
+func (n *Node) Named(name string) *Node {
+	for _, item := range n.Items() {
+		if item.Get("name").Text() == name {
+			return item
+		}
+	}
+	return nil
+}
+
 // JoinPath writes a path as messages show it: spec.containers[0].name.
 func JoinPath(path ...string) string {
 	return strings.ReplaceAll(strings.Join(path, "."), ".[", "[")
