@@ -84,7 +84,7 @@ func (r *Renderer) IsolateTests(manifest string, hooks []string) ([]string, []Fi
 	if err != nil {
 		return nil, nil, err
 	}
-	isolated, findings := rules.IsolateHooks(manifest, hooks, values)
+	isolated, findings := rules.Input{Values: values}.IsolateHooks(manifest, hooks)
 	if err := failure(findings); err != nil {
 		return nil, nil, err
 	}

@@ -34,7 +34,7 @@ func overridePods(c *ruleContext) {
 		}
 		return override{patch, origin}
 	}
-	filler := podFiller{ruleContext: c}
+	defaulter := podDefaulter{ruleContext: c}
 	for _, w := range editedWorkloads(c) {
 		var overrides, defaults []override
 		for _, level := range w.Overrides {
@@ -52,7 +52,7 @@ func overridePods(c *ruleContext) {
 		if overrides = filter(overrides, func(o override) bool { return o.patch.Exists() }); len(overrides) > 0 {
 			overridePod(c, w, overrides)
 		}
-		filler.fill(w, defaults, overrides)
+		defaulter.fill(w, defaults, overrides)
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/manifest/merge"
@@ -17,82 +15,82 @@ import (
 // A chart can decide a field without setting it: `priority` decides priorityClassName, and a limit the
 // request. This file takes such fields out of a patch of defaults.
 
-// sparing is one patch of defaults on its way to one pod.
-type sparing struct {
-	*podFiller
+// defaultsFilter is one patch of defaults on its way to one pod.
+type defaultsFilter struct {
+	*podDefaulter
 	// chart has no defaults yet, while filled has those of the more exact settings.
 	chart   *release.Workload
 	filled  *yamldoc.Node
 	leftOut finding.List
 }
 
-// spareChart edits a patch from merge.Unset, and returns a note for each field that it took out.
-func (f *podFiller) spareChart(chart *release.Workload, filled, patch *yamldoc.Node) finding.List {
-	s := sparing{podFiller: f, chart: chart, filled: filled}
+// dropConflicts edits a patch from merge.Unset, and returns a note for each field that it took out.
+func (d *podDefaulter) dropConflicts(chart *release.Workload, filled, patch *yamldoc.Node) finding.List {
+	f := defaultsFilter{podDefaulter: d, chart: chart, filled: filled}
 	spec := patch.Get("spec")
-	s.spareUnsupported(patch)
+	f.dropUnsupported(patch)
 	for _, requirement := range chart.Selector().Requirements() {
-		s.drop(patch.Get("metadata", "labels"), "its selector reads that label", requirement.Key)
+		f.drop(patch.Get("metadata", "labels"), "its selector reads that label", requirement.Key)
 	}
-	s.spareRivals(spec, chart.PodSpec())
-	s.sparePlacement(spec)
-	s.spareServiceAccount(spec)
-	s.spareSecurity(spec, chart.Containers()...)
+	f.dropCoupledFields(spec, chart.PodSpec())
+	f.dropPlacementConflicts(spec)
+	f.keepInherited(spec)
+	f.dropSecurityConflicts(spec, chart.Containers()...)
 	if slices.ContainsFunc(chart.Containers(), func(container *yamldoc.Node) bool { return container.Get("resources").Len() > 0 }) {
-		s.drop(spec, "its containers have resources", "resources")
+		f.drop(spec, "its containers have resources", "resources")
 	}
-	s.spareResources(spec, chart.PodSpec(), filled.Get("spec"))
+	f.dropResourceConflicts(spec, chart.PodSpec(), filled.Get("spec"))
 	for _, list := range merge.ContainerLists {
 		for _, entry := range spec.Get(list).Items() {
 			name := entry.Get("name").Text()
-			s.spareContainer(entry, chart.PodSpec().Get(list).Named(name), filled.Get("spec", list).Named(name), spec)
+			f.dropContainerConflicts(entry, chart.PodSpec().Get(list).Named(name), filled.Get("spec", list).Named(name), spec)
 		}
 	}
-	return s.leftOut
+	return f.leftOut
 }
 
 // drop takes keys out of a map of the patch, if there is a reason.
-func (s *sparing) drop(from *yamldoc.Node, reason string, keys ...string) {
+func (f *defaultsFilter) drop(from *yamldoc.Node, reason string, keys ...string) {
 	for _, key := range keys {
 		if reason != "" && from.Delete(key) {
-			s.note(key, reason)
+			f.note(key, reason)
 		}
 	}
 }
 
-func (s *sparing) note(what, reason string) {
-	note := finding.PodDefaultLeftOut.New(s.chart.String(), "", s.chart.Name(), what, reason)
-	if s.chart.Hook != "" || !s.chart.Kind.Reshapable() || !s.chart.AppliedByHelm() { // podTemplate may not reach it.
+func (f *defaultsFilter) note(what, reason string) {
+	note := finding.PodDefaultLeftOut.New(f.chart.String(), "", f.chart.Name(), what, reason)
+	if f.chart.Hook != "" || !f.chart.Kind.Reshapable() || !f.chart.AppliedByHelm() { // podTemplate may not reach it.
 		note.Remedy = "set it with one of reshape.patches"
 	}
-	if !slices.Contains(s.leftOut, note) {
-		s.leftOut.Add(note)
+	if !slices.Contains(f.leftOut, note) {
+		f.leftOut.Add(note)
 	}
 }
 
-// spareUnsupported leaves a custom resource what it has a field for. What the operator gives its own containers cannot be seen.
-func (s *sparing) spareUnsupported(patch *yamldoc.Node) {
-	if s.chart.AppliedByHelm() {
+// dropUnsupported leaves a custom resource what it has a field for. What the operator gives its own containers cannot be seen.
+func (f *defaultsFilter) dropUnsupported(patch *yamldoc.Node) {
+	if f.chart.AppliedByHelm() {
 		return
 	}
 	for _, list := range merge.ContainerLists {
 		if patch.Get("spec", list).DeleteFunc(func(entry *yamldoc.Node) bool {
-			return s.chart.IsPartial(s.chart.PodSpec().Get(list).Named(entry.Get("name").Text()))
+			return f.chart.IsPartial(f.chart.PodSpec().Get(list).Named(entry.Get("name").Text()))
 		}) {
-			s.note("container fields", "its operator defines the containers")
+			f.note("container fields", "its operator defines the containers")
 		}
 	}
 	for _, section := range patch.Fields() {
 		for _, field := range slices.Clone(section.Fields()) {
-			if len(s.chart.UnsupportedFields(yamldoc.NewMap().With(section.Key(), yamldoc.NewMap().With(field.Key(), field)))) > 0 {
-				s.drop(section, "it has no field for that", field.Key())
+			if len(f.chart.UnsupportedFields(yamldoc.NewMap().With(section.Key(), yamldoc.NewMap().With(field.Key(), field)))) > 0 {
+				f.drop(section, "it has no field for that", field.Key())
 			}
 		}
 	}
 }
 
-// rivals are the fields of a pod's spec that Kubernetes accepts only if those on each side agree.
-var rivals = [][2][]string{
+// coupledFields are the fields of a pod's spec that Kubernetes accepts only if those on each side agree.
+var coupledFields = [][2][]string{
 	{{"priorityClassName"}, {"priority", "preemptionPolicy"}},
 	{{"serviceAccountName"}, {"serviceAccount"}},
 	{{"runtimeClassName"}, {"overhead"}},
@@ -100,24 +98,24 @@ var rivals = [][2][]string{
 	{{"hostUsers"}, {"hostNetwork", "hostPID", "hostIPC"}},
 }
 
-func (s *sparing) spareRivals(spec, own *yamldoc.Node) {
-	for _, sides := range rivals {
+func (f *defaultsFilter) dropCoupledFields(spec, own *yamldoc.Node) {
+	for _, sides := range coupledFields {
 		for i, side := range sides {
 			for _, key := range side {
 				// These are off by default, but for hostUsers.
 				if value := own.Get(key).Text(); value != "" && (value != "false" || key == "hostUsers") {
-					s.drop(spec, "it sets "+key, sides[1-i]...)
+					f.drop(spec, "it sets "+key, sides[1-i]...)
 				}
 			}
 		}
 	}
 }
 
-func (s *sparing) sparePlacement(spec *yamldoc.Node) {
+func (f *defaultsFilter) dropPlacementConflicts(spec *yamldoc.Node) {
 	var reason string
-	switch w := s.chart; {
+	switch w := f.chart; {
 	case wantedKind(w).PerNode:
-		s.drop(spec, "it is a DaemonSet", "nodeSelector", "affinity", spreadKey)
+		f.drop(spec, "it is a DaemonSet", "nodeSelector", "affinity", spreadKey)
 	case w.SelectsNodes() || runsOnWindows(w):
 		reason = "it chooses its own nodes"
 	case w.Device() != "":
@@ -125,19 +123,19 @@ func (s *sparing) sparePlacement(spec *yamldoc.Node) {
 	case len(w.RequiredAffinity()) > 0:
 		reason = "required affinity decides where its pods go"
 	}
-	s.drop(spec, reason, "nodeSelector")
-	s.drop(spec.Get("affinity"), reason, "nodeAffinity")
+	f.drop(spec, reason, "nodeSelector")
+	f.drop(spec.Get("affinity"), reason, "nodeAffinity")
 
 	// What is left of the chart's own choice is about systems, architectures, and nodes to avoid or prefer.
-	own, added := nodeLabelsRead(s.chart.PodSpec()), spec.Get("affinity", "nodeAffinity")
+	own, added := nodeLabelsRead(f.chart.PodSpec()), spec.Get("affinity", "nodeAffinity")
 	for _, label := range slices.Clone(spec.Get("nodeSelector").Fields()) {
 		if own[stableLabel(label.Key())] {
-			s.drop(spec.Get("nodeSelector"), "it chooses nodes by that label", label.Key())
+			f.drop(spec.Get("nodeSelector"), "it chooses nodes by that label", label.Key())
 		}
 	}
 	for node := range added.Walk() {
 		if node.Key() == "key" && own[stableLabel(node.Text())] {
-			s.drop(spec.Get("affinity"), "it chooses nodes by "+node.Text(), "nodeAffinity")
+			f.drop(spec.Get("affinity"), "it chooses nodes by "+node.Text(), "nodeAffinity")
 		}
 	}
 }
@@ -161,85 +159,57 @@ func runsOnWindows(w *release.Workload) bool {
 	return cmp.Or(w.PodSpec().Get("os", "name").Text(), w.PodSpec().Get("nodeSelector", "kubernetes.io/os").Text()) == "windows"
 }
 
-// spareSecurity edits the securityContext that the patch gives a pod or a container, and so those containers.
-func (s *sparing) spareSecurity(patch *yamldoc.Node, containers ...*yamldoc.Node) {
+// dropSecurityConflicts edits the securityContext that the patch gives a pod or a container, and so those containers.
+func (f *defaultsFilter) dropSecurityConflicts(patch *yamldoc.Node, containers ...*yamldoc.Node) {
 	added := patch.Get("securityContext")
 	if added == nil {
 		return
 	}
-	if runsOnWindows(s.chart) {
-		s.drop(patch, "it runs on Windows", "securityContext")
+	if runsOnWindows(f.chart) {
+		f.drop(patch, "it runs on Windows", "securityContext")
 	}
-	for _, annotation := range s.chart.Template().Get("metadata", "annotations").Fields() {
+	for _, annotation := range f.chart.Template().Get("metadata", "annotations").Fields() {
 		for field, prefix := range map[string]string{"appArmorProfile": "apparmor.security.", "seccompProfile": "seccomp.security."} {
 			if strings.Contains(annotation.Key(), prefix) {
-				s.drop(added, "an annotation chooses the profile", field)
+				f.drop(added, "an annotation chooses the profile", field)
 			}
 		}
 	}
-	for _, holder := range append([]*yamldoc.Node{s.chart.PodSpec()}, containers...) {
+	for _, holder := range append([]*yamldoc.Node{f.chart.PodSpec()}, containers...) {
 		own := holder.Get("securityContext")
 		switch {
 		case own.Get("privileged").IsTrue() || slices.ContainsFunc(own.Get("capabilities", "add").Strings(), isAdminCapability):
-			s.drop(patch, "it has a privileged container", "securityContext")
+			f.drop(patch, "it has a privileged container", "securityContext")
 		case own.Get("runAsUser").Text() == "0" || own.Get("runAsNonRoot").Text() == "false":
-			s.drop(added, "it runs as root", "runAsNonRoot", "runAsUser", "runAsGroup")
+			f.drop(added, "it runs as root", "runAsNonRoot", "runAsUser", "runAsGroup")
 		case own.Get("runAsNonRoot").IsTrue() && added.Get("runAsUser").Text() == "0":
-			s.drop(added, "it must not run as root", "runAsUser")
+			f.drop(added, "it must not run as root", "runAsUser")
 		}
 		if own.Get("allowPrivilegeEscalation").Text() == "false" {
-			s.drop(added, "it forbids privilege escalation", "privileged")
+			f.drop(added, "it forbids privilege escalation", "privileged")
 		}
 	}
 }
 
 func isAdminCapability(name string) bool { return strings.TrimPrefix(name, "CAP_") == "SYS_ADMIN" }
 
-// spareResources edits the resources that the patch gives a pod or a container.
-func (s *sparing) spareResources(patch, own, filled *yamldoc.Node) {
-	requests, limits := patch.Get("resources", "requests"), patch.Get("resources", "limits")
-	if requests != nil || limits != nil {
-		for _, name := range s.utilizationsRead(s.chart) {
-			reason := "an autoscaler would scale it by its use of that request"
-			if s.drop(requests, reason, name); !filled.Get("resources", "requests", name).Exists() {
-				s.drop(limits, reason, name) // It would become the request.
-			}
-		}
-	}
-	requests.DeleteFunc(func(request *yamldoc.Node) bool {
-		// Kubernetes takes the chart's limit for its request.
-		return own.Get("resources", "limits", request.Key()).Exists() || exceeds(request, filled.Get("resources", "limits", request.Key()))
-	})
-	for _, limit := range slices.Clone(limits.Fields()) {
-		if exceeds(cmp.Or(filled.Get("resources", "requests", limit.Key()), requests.Get(limit.Key())), limit) {
-			s.drop(limits, "it requests more than that limit", limit.Key())
-		}
-	}
-}
-
-func exceeds(request, limit *yamldoc.Node) bool {
-	asked, badRequest := resource.ParseQuantity(request.Text())
-	most, badLimit := resource.ParseQuantity(limit.Text())
-	return badRequest == nil && badLimit == nil && asked.Cmp(most) > 0
-}
-
-func (s *sparing) spareContainer(entry, own, filled, spec *yamldoc.Node) {
-	pod := s.chart.PodSpec()
-	// A container's field would win over the pod's.
+func (f *defaultsFilter) dropContainerConflicts(entry, own, filled, spec *yamldoc.Node) {
+	pod := f.chart.PodSpec()
+	// A container's field would win over the pod'f.
 	entry.Get("securityContext").DeleteFunc(func(field *yamldoc.Node) bool { return pod.Get("securityContext", field.Key()).Exists() })
-	s.spareSecurity(entry, own)
+	f.dropSecurityConflicts(entry, own)
 	if pod.Get("resources").Len() > 0 {
-		s.drop(entry, "the pod as a whole has resources", "resources")
+		f.drop(entry, "the pod as a whole has resources", "resources")
 	}
-	s.spareResources(entry, own, filled)
+	f.dropResourceConflicts(entry, own, filled)
 	for _, key := range probes {
 		if !slices.ContainsFunc(merge.ProbeHandlers, func(handler string) bool { return cmp.Or(entry.Get(key, handler), filled.Get(key, handler)).Exists() }) {
 			entry.Delete(key) // Timings alone are no probe.
 		}
 	}
-	entry.Get("env").DeleteFunc(func(variable *yamldoc.Node) bool { return s.mayImport(own, variable.Get("name").Text()) })
+	entry.Get("env").DeleteFunc(func(variable *yamldoc.Node) bool { return f.mayImport(own, variable.Get("name").Text()) })
 	entry.Get("volumeMounts").DeleteFunc(func(mount *yamldoc.Node) bool {
-		return mountsAt(filled, mount.Get("mountPath").Text()) || !s.addsVolume(mount.Get("name").Text(), spec)
+		return mountsAt(filled, mount.Get("mountPath").Text()) || !f.addsVolume(mount.Get("name").Text(), spec)
 	})
 }
 
@@ -251,13 +221,13 @@ func mountsAt(container *yamldoc.Node, directory string) bool {
 }
 
 // addsVolume reports whether a volume comes from the defaults. The chart's own of that name may hold anything.
-func (s *sparing) addsVolume(name string, spec *yamldoc.Node) bool {
+func (f *defaultsFilter) addsVolume(name string, spec *yamldoc.Node) bool {
 	isClaim := func(claim *yamldoc.Node) bool { return claim.Get("metadata", "name").Text() == name }
 	switch {
-	case s.chart.PodSpec().Get("volumes").Named(name) != nil || slices.ContainsFunc(s.chart.Spec().Get("volumeClaimTemplates").Items(), isClaim):
-		s.note("mount of "+name, "it has its own volume of that name")
-	case cmp.Or(spec.Get("volumes").Named(name), s.filled.Get("spec", "volumes").Named(name)) == nil:
-		s.note("mount of "+name, "the same podDefaults give it no such volume")
+	case f.chart.PodSpec().Get("volumes").Named(name) != nil || slices.ContainsFunc(f.chart.Spec().Get("volumeClaimTemplates").Items(), isClaim):
+		f.note("mount of "+name, "it has its own volume of that name")
+	case cmp.Or(spec.Get("volumes").Named(name), f.filled.Get("spec", "volumes").Named(name)) == nil:
+		f.note("mount of "+name, "the same podDefaults give it no such volume")
 	default:
 		return true
 	}
@@ -265,16 +235,16 @@ func (s *sparing) addsVolume(name string, spec *yamldoc.Node) bool {
 }
 
 // mayImport reports whether a container's envFrom may give a variable, which env would win over.
-func (s *sparing) mayImport(container *yamldoc.Node, variable string) bool {
+func (f *defaultsFilter) mayImport(container *yamldoc.Node, variable string) bool {
 	return slices.ContainsFunc(container.Get("envFrom").Items(), func(from *yamldoc.Node) bool {
 		key, fits := strings.CutPrefix(variable, from.Get("prefix").Text())
 		kind, name := "ConfigMap", from.Get("configMapRef", "name").Text()
 		if name == "" {
 			kind, name = "Secret", from.Get("secretRef", "name").Text()
 		}
-		source := s.find(kind, name, s.chart)
+		source := f.find(kind, name, f.chart)
 		if fits && source == nil {
-			s.note(variable, kind+"/"+name+", which is not in the release, may set it")
+			f.note(variable, kind+"/"+name+", which is not in the release, may set it")
 		}
 		return fits && (source == nil || cmp.Or(source.Node.Get("data", key), source.Node.Get("stringData", key)) != nil)
 	})

@@ -20,8 +20,8 @@ const (
 	Reshape Mode = iota
 	// AsIs reads the release and its settings, and edits nothing.
 	AsIs
-	// testsOnly edits only the hooks that Helm 3 runs from a stored revision, against manifests that are already reshaped.
-	testsOnly
+	// storedHooks edits only the hooks that Helm 3 runs from a stored revision, against manifests that are already reshaped.
+	storedHooks
 	// hooksOnly is what Reshape becomes for input that holds nothing else.
 	hooksOnly
 )
@@ -36,19 +36,19 @@ type rule struct {
 func order() []rule {
 	return []rule{
 		// What the release holds.
-		{loadSettings, []Mode{AsIs, testsOnly}},
+		{loadSettings, []Mode{AsIs, storedHooks}},
 		{run: patchRendered},
 		{run: readHiddenHooks},
-		{findWorkloads, []Mode{AsIs, testsOnly}},
-		{resolveSettings, []Mode{AsIs, testsOnly, hooksOnly}},
+		{findWorkloads, []Mode{AsIs, storedHooks}},
+		{resolveSettings, []Mode{AsIs, storedHooks, hooksOnly}},
 		{run: listManaged},
 		// What the pods are.
 		{run: extractEmbedded},
-		{overridePods, []Mode{testsOnly, hooksOnly}},
+		{overridePods, []Mode{storedHooks, hooksOnly}},
 		{run: refuseSingletons},
 		{run: convertKinds},
 		{run: patchConverted},
-		{indexPods, []Mode{testsOnly}},
+		{indexPods, []Mode{storedHooks}},
 		{run: labelDaemonSets},
 		{run: followReferences},
 		{run: addHeadlessServices},
@@ -70,10 +70,10 @@ func order() []rule {
 		{run: addDefaults},
 		{run: unblockRollouts},
 		{run: narrowForHiddenHooks},
-		{isolateTests, []Mode{testsOnly}},
+		{isolateTests, []Mode{storedHooks}},
 		{run: narrowForHooks},
 		{run: keepUnchangedPods},
-		{reportTestConflicts, []Mode{testsOnly}},
+		{reportTestConflicts, []Mode{storedHooks}},
 		// What is left.
 		{run: writeBackEmbedded},
 		{run: patchAdded},

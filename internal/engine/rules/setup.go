@@ -66,7 +66,7 @@ func resolveSettings(c *ruleContext) {
 
 // editedWorkloads returns those whose pods this mode may override.
 func editedWorkloads(c *ruleContext) []*release.Workload {
-	if c.input.Mode == testsOnly {
+	if c.input.Mode == storedHooks {
 		return filter(c.release.Hooks, runsFromStoredRevision)
 	}
 	return slices.Concat(c.release.Workloads, c.release.Hooks)

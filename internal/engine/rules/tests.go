@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
-	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
@@ -185,10 +184,4 @@ func removableLabels(test *release.Workload, scopes []*sharedScope, needs *label
 	keys = keys[:min(len(keys), mostLabelsTried)]
 	slices.SortStableFunc(keys, func(a, b string) int { return namesRelease(a) - namesRelease(b) })
 	return keys
-}
-
-// IsolateHooks returns the hooks, in order, with their test pods freed from the selectors in a manifest
-// that is already reshaped. Helm 3 shows a post-renderer no hooks.
-func IsolateHooks(manifest string, hooks []string, values settings.Values) ([]string, finding.List) {
-	return Input{Values: values}.IsolateHooks(manifest, hooks)
 }
