@@ -112,3 +112,29 @@ func TestDamagedFilesGetTheirCause(t *testing.T) {
 		t.Error("values with bare CRs are ignored")
 	}
 }
+
+func TestNodesAsPeopleSaveThem(t *testing.T) {
+	const live = `---
+apiVersion: v1
+kind: Node
+metadata: {name: a}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: web, labels: {app: web}}
+spec: {nodeName: a}
+status: {conditions: [{type: Ready, status: "True"}]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: web, uid: "1"}
+spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}
+`
+	for name, save := range savedAs {
+		var out bytes.Buffer
+		status := cli.Main([]string{"check"}, cli.Streams{In: strings.NewReader(save(live)), Out: &out, Err: &out})
+		if status != 1 || !strings.Contains(out.String(), "a blocks: PodDisruptionBudget/web") {
+			t.Errorf("%s: exit status %d and %q", name, status, &out)
+		}
+	}
+}

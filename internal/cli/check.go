@@ -30,7 +30,10 @@ func NewCheck() Review {
 		if *asIs {
 			input.Mode = rules.AsIs
 		}
-		input = check.WithSnapshot(input)
+		input, err := check.WithSnapshot(input)
+		if err != nil {
+			return err
+		}
 		if input.KeepOriginal = input.Cluster.Snapshot != nil; input.KeepOriginal && cluster != (check.Cluster{}) {
 			return errors.New("--nodes and --zones describe a cluster, and the real nodes are known\n  drop them")
 		}

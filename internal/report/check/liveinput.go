@@ -1,25 +1,28 @@
 package check
 
 import (
-	"bytes"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
-
-var nodeKind = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`kind["']?: *["']?Node(List)?\b`) })
 
 // WithSnapshot takes the live objects out of an input that has Nodes. Where that leaves no manifests,
 // or none were given beside a snapshot, the workloads that run are checked as they are.
-func WithSnapshot(input rules.Input) rules.Input {
-	hasNodes := func(manifests []byte) bool {
-		return bytes.Contains(manifests, []byte("Node")) && nodeKind().Match(manifests)
-	}
-	if input.Cluster.Snapshot == nil && slices.ContainsFunc(input.Manifests, hasNodes) {
-		input.Manifests, input.Cluster.Snapshot = splitLive(input.Manifests)
+func WithSnapshot(input rules.Input) (rules.Input, error) {
+	if input.Cluster.Snapshot == nil && slices.ContainsFunc(input.Manifests, mayHaveNodes) {
+		var faults finding.List
+		all := release.Read(&faults, input.Manifests...)
+		all.Parse(func(*yamldoc.Document) bool { return true })
+		// The rules parse fewer kinds, and so might not report these.
+		if err := faults.Err(); err != nil {
+			return input, err
+		}
+		if len(all.Objects("", "Node")) > 0 {
+			input.Manifests, input.Cluster.Snapshot = splitLive(all)
+		}
 	}
 	if snapshot := input.Cluster.Snapshot; snapshot != nil && input.Manifests == nil {
 		var running []byte
@@ -30,15 +33,19 @@ func WithSnapshot(input rules.Input) rules.Input {
 		}
 		input.Manifests, input.Mode, snapshot.IsApplied = [][]byte{running}, rules.AsIs, true
 	}
-	return input
+	return input, nil
 }
 
-// splitLive leaves input that it cannot read as it is, for the rules to say what is wrong.
-func splitLive(inputs [][]byte) (rendered [][]byte, snapshot *release.Snapshot) {
-	all, readable := release.ReadAll(inputs...)
-	if !readable || len(all.Objects("", "Node")) == 0 {
-		return inputs, nil
-	}
+// mayHaveNodes spares other input a second parse. A List's kind is not known until it is parsed.
+func mayHaveNodes(manifests []byte) bool {
+	stream, _ := yamldoc.Split(manifests)
+	return slices.ContainsFunc(stream.Documents, func(doc *yamldoc.Document) bool {
+		return doc.Kind() == "Node" || doc.Kind() == "" && doc.Mentions("Node")
+	})
+}
+
+// splitLive parts what a cluster has stored from what is still to be applied.
+func splitLive(all *release.Release) (rendered [][]byte, snapshot *release.Snapshot) {
 	snapshot = &release.Snapshot{}
 	var others []byte
 	for _, o := range all.Parsed() {

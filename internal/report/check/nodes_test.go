@@ -11,8 +11,11 @@ import (
 func TestNoDrainPassesOnWhatWasNotRead(t *testing.T) {
 	for unread, want := range map[string]scheduler.Verdict{"pods": scheduler.Unknown, "poddisruptionbudgets": scheduler.Unknown, "services": scheduler.Passes} {
 		live, _ := release.ReadAll([]byte("{apiVersion: v1, kind: Node, metadata: {name: a}}"))
-		input := rules.Input{Cluster: &release.Cluster{Snapshot: &release.Snapshot{Objects: live.Parsed(), Unread: []string{unread}}}}
-		if got := Run(rules.Run(WithSnapshot(input)), Cluster{}).Nodes[0].Drain; got != want {
+		input, err := WithSnapshot(rules.Input{Cluster: &release.Cluster{Snapshot: &release.Snapshot{Objects: live.Parsed(), Unread: []string{unread}}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := Run(rules.Run(input), Cluster{}).Nodes[0].Drain; got != want {
 			t.Errorf("without %s the drain %s, want %s", unread, got, want)
 		}
 	}
