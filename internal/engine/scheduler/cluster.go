@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
-	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 // Cluster is a working copy of nodes, pods and PDBs. Its methods leave it as they found it.
@@ -28,6 +27,8 @@ type Cluster struct {
 	terms []*rivals
 	// excluded caches the pods that an exclusion matches, by its ID.
 	excluded map[string]*rivals
+	// priorities holds that of each PriorityClass that a live pod has.
+	priorities map[string]int
 	// With nodesUnread, the nodes are known only by the names that the pods give.
 	nodesUnread, podsUnread bool
 }
@@ -47,7 +48,10 @@ type Node struct {
 
 // New reads live objects, which it may edit. Pods that have no node yet are given one where they fit.
 func New(snapshot *release.Snapshot) *Cluster {
-	c := &Cluster{podOf: map[*release.Workload]*Pod{}, named: map[objectKey]*release.Object{}, owners: map[objectKey]*Owner{}, claimUsers: map[*release.Object][]*Pod{}, excluded: map[string]*rivals{}}
+	c := &Cluster{
+		podOf: map[*release.Workload]*Pod{}, named: map[objectKey]*release.Object{}, owners: map[objectKey]*Owner{},
+		claimUsers: map[*release.Object][]*Pod{}, excluded: map[string]*rivals{}, priorities: map[string]int{},
+	}
 	nodes := map[string]*Node{}
 	addNode := func(node *release.Node, listed bool) {
 		nodes[node.Name] = &Node{Node: node, free: release.Resources{}}
@@ -78,7 +82,6 @@ func New(snapshot *release.Snapshot) *Cluster {
 	}
 	slices.SortFunc(c.Nodes, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
 	c.groupTerms()
-	c.resolvePriorities()
 	for _, o := range snapshot.Objects {
 		if o.Kind() == "PodDisruptionBudget" {
 			c.addPDB(release.PDB{Object: o})
@@ -101,19 +104,6 @@ func (c *Cluster) groupTerms() {
 				c.terms = append(c.terms, byID[id])
 			}
 			byID[id].pods = append(byID[id].pods, p)
-		}
-	}
-}
-
-// resolvePriorities gives a pod that is still to be made the priority of a running pod of its class.
-func (c *Cluster) resolvePriorities() {
-	byClass := map[string]*yamldoc.Node{}
-	for _, p := range c.Pods {
-		class := p.PodSpec().Get("priorityClassName").Text()
-		if priority := p.PodSpec().Get("priority"); priority.Exists() {
-			byClass[class] = priority
-		} else if byClass[class] != nil { // Those come last.
-			p.PodSpec().Set("priority", byClass[class])
 		}
 	}
 }
@@ -156,6 +146,6 @@ func (c *Cluster) placePending() {
 // Obstacle says why one more pod would find no node, or returns "" if it finds one or that is not known.
 func (c *Cluster) Obstacle(pod *release.Object) string {
 	w := release.Assemble([]*release.Object{pod}).Workloads[0]
-	_, why := c.place(&Pod{Workload: w, Owner: &Owner{}, requests: w.Requests()}, c.Nodes, &trial{hopeful: true})
+	_, why := c.place(c.newPod(w, &Owner{}), c.Nodes, &trial{hopeful: true})
 	return why
 }

@@ -71,7 +71,6 @@ func admissionFilter(p *Pod) filter {
 
 // resourceFilter leaves it to a hopeful trial to preempt pods of a lower priority.
 func resourceFilter(p *Pod, t *trial) filter {
-	priority, _ := p.PodSpec().Get("priority").Int()
 	lacks := func(free release.Resources) (lacking string) {
 		for name, amount := range p.requests {
 			if amount > 0 && amount > free[name] && (lacking == "" || name < lacking) {
@@ -87,7 +86,7 @@ func resourceFilter(p *Pod, t *trial) filter {
 		}
 		freed := maps.Clone(n.free)
 		for _, other := range n.pods {
-			if theirs, _ := other.PodSpec().Get("priority").Int(); theirs < priority {
+			if other.priority < p.priority {
 				freed.Add(other.requests, 1)
 			}
 		}

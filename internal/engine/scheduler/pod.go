@@ -19,6 +19,7 @@ type Pod struct {
 
 	placement
 	requests release.Resources
+	priority int
 	// ended pods take no room, but PDBs still see them. endedOn is the node whose drain deletes one.
 	ended   bool
 	endedOn *Node
@@ -82,6 +83,15 @@ func IsTerminating(pod *release.Object) bool {
 	return pod.Node.Get("metadata", "deletionTimestamp").Exists()
 }
 
+// newPod gives a pod that is still to be made the priority of a live pod of its class. Live pods come first.
+func (c *Cluster) newPod(w *release.Workload, owner *Owner) *Pod {
+	class := w.PodSpec().Get("priorityClassName").Text()
+	if priority, admitted := w.PodSpec().Get("priority").Int(); admitted {
+		c.priorities[class] = priority
+	}
+	return &Pod{Workload: w, Owner: owner, requests: w.Requests(), priority: c.priorities[class]}
+}
+
 func (c *Cluster) addPod(w *release.Workload, node *Node) {
 	kind, name := OwnerOf(w.Object)
 	if IsTerminating(w.Object) {
@@ -98,7 +108,7 @@ func (c *Cluster) addPod(w *release.Workload, node *Node) {
 	if c.owners[key] == nil {
 		c.owners[key] = &Owner{Kind: kind, Name: name, Namespace: w.Namespace(), Object: c.named[key]}
 	}
-	p := &Pod{Workload: w, Owner: c.owners[key], requests: w.Requests()}
+	p := c.newPod(w, c.owners[key])
 	c.Pods, c.podOf[w], p.Owner.pods = append(c.Pods, p), p, append(p.Owner.pods, p)
 	if HasEnded(w.Object) {
 		p.ended, p.endedOn = true, node
