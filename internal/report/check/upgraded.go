@@ -53,14 +53,14 @@ func (c *checker) upgraded(live release.Snapshot, before *release.Release) *rele
 		}
 		namespace := c.server.NamespaceOf(w.Object)
 		old := runningPods(w.Kind.Name, w.Name(), namespace)
-		stays := len(old) > 0 && c.runsUnchanged(w, before)
+		stays := len(old) > 0 && c.runsUnchanged(w, before) && (len(c.server.Stored) > 0 || c.keepsCount(w, len(active(old))))
 		if w.Converted() {
 			old = append(old, runningPods(w.ChartKind.Name, w.Name(), namespace)...)
 		}
 		for _, pod := range old {
 			kept[pod], gone[pod], namespace = stays, !stays, pod.Namespace()
 		}
-		old = slices.DeleteFunc(old, func(pod *release.Object) bool { return scheduler.HasEnded(pod) || scheduler.IsTerminating(pod) })
+		old = active(old)
 		owner := c.asApplied(w.Object, namespace)
 		if added = append(added, owner); w.Kind.Replicated() {
 			count := c.release.MinReplicas(w)
@@ -102,6 +102,17 @@ func isTwinOf(o *release.Object) func(*release.Object) bool {
 func (c *checker) runsUnchanged(w *release.Workload, before *release.Release) bool {
 	i := slices.IndexFunc(before.Workloads, func(old *release.Workload) bool { return isTwinOf(w.Object)(old.Object) })
 	return i >= 0 && before.Workloads[i].Template().Equal(w.Template()) && before.MinReplicas(before.Workloads[i]) == c.release.MinReplicas(w)
+}
+
+// keepsCount reports whether applying a workload leaves its number of pods. With no stored revision, only they show it.
+func (c *checker) keepsCount(w *release.Workload, pods int) bool {
+	least, scaledElsewhere := c.release.MinReplicas(w), c.release.Autoscaler(w) != nil || !w.Spec().Get("replicas").Exists()
+	return !w.Kind.Replicated() || pods == least || pods > least && scaledElsewhere
+}
+
+// active returns the pods that their controller counts.
+func active(pods []*release.Object) []*release.Object {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *release.Object) bool { return scheduler.HasEnded(pod) || scheduler.IsTerminating(pod) })
 }
 
 // asApplied returns a copy with the namespace and the marks that Helm gives it.
