@@ -71,34 +71,72 @@ func (r Result) WriteText(page *report.Page) {
 	page.Line(report.Plain.In(summary + "."))
 }
 
-// writeNodes lists the nodes that may not drain. A command has a line to itself, so that it can be copied.
-func (r Result) writeNodes(page *report.Page) {
-	stuck := slices.DeleteFunc(slices.Clone(r.Nodes), func(n Node) bool { return n.Drain == scheduler.Passes })
-	page.Gap()
-	page.Line(report.Bold.In(fmt.Sprintf("Drains pass on %d of %s.", len(r.Nodes)-len(stuck), spelling.Count(len(r.Nodes), "node"))))
-	var commands []string
+// drains returns a heading, the nodes that may not drain, and the commands that let them.
+func (r Result) drains() (heading string, stuck []Node, commands []string) {
+	stuck = slices.DeleteFunc(slices.Clone(r.Nodes), func(n Node) bool { return n.Drain == scheduler.Passes })
 	for _, node := range stuck {
-		var behind []string
 		for _, cause := range node.Causes {
-			behind, commands = append(behind, cause.String()), append(commands, cause.Remedy)
+			commands = append(commands, cause.Remedy)
 		}
-		if node.Drain == scheduler.Blocks {
-			page.Paragraph(2, 6, report.Plain.In(node.Name), report.Red.In("blocks:"), report.Plain.In(spelling.List(behind)))
-		} else {
-			page.Paragraph(2, 6, report.Plain.In(node.Name), report.Yellow.In("unknown:"), report.Plain.In("depends on "+node.DependsOn))
-		}
+	}
+	slices.Sort(commands)
+	return fmt.Sprintf("Drains pass on %d of %s", len(r.Nodes)-len(stuck), spelling.Count(len(r.Nodes), "node")), stuck, slices.Compact(commands)
+}
+
+const (
+	commandsHeading = "These let them drain, with more pods down at once:"
+	unreadHeading   = "You may not list all of these:"
+)
+
+// writeNodes gives each command a line to itself, so that it can be copied.
+func (r Result) writeNodes(page *report.Page) {
+	heading, stuck, commands := r.drains()
+	page.Gap()
+	page.Line(report.Bold.In(heading + "."))
+	styles := map[scheduler.Verdict]report.Style{scheduler.Blocks: report.Red, scheduler.Unknown: report.Yellow}
+	for _, node := range stuck {
+		page.Paragraph(2, 6, report.Plain.In(node.Name), styles[node.Drain].In(string(node.Drain)+":"), report.Plain.In(node.reason()))
 	}
 	if commands != nil {
 		page.Gap()
-		page.Line(report.Bold.In("These let them drain, with more pods down at once:"))
+		page.Line(report.Bold.In(commandsHeading))
 	}
-	for _, command := range slices.Compact(slices.Sorted(slices.Values(commands))) {
+	for _, command := range commands {
 		page.Line(report.Plain.In("  " + command))
 	}
 	if r.Unread != nil {
 		page.Gap()
-		page.Paragraph(0, 2, report.Yellow.In("You may not list all of these:"), report.Plain.In(spelling.List(r.Unread)))
+		page.Paragraph(0, 2, report.Yellow.In(unreadHeading), report.Plain.In(spelling.List(r.Unread)))
 	}
+}
+
+func (r Result) annotateNodes(page *report.Page) {
+	heading, stuck, commands := r.drains()
+	var lines []string
+	for _, node := range stuck {
+		lines = append(lines, fmt.Sprintf("%s %s: %s", node.Name, node.Drain, node.reason()))
+	}
+	if commands != nil {
+		lines = append(append(lines, commandsHeading), commands...)
+	}
+	if r.Unread != nil {
+		lines = append(lines, unreadHeading+" "+spelling.List(r.Unread))
+	}
+	if lines != nil {
+		page.Annotation("notice", heading, lines...)
+	}
+}
+
+// reason says why a node's drain does not pass.
+func (n Node) reason() string {
+	if n.Drain == scheduler.Unknown {
+		return "depends on " + n.DependsOn
+	}
+	var pdbs []string
+	for _, cause := range n.Causes {
+		pdbs = append(pdbs, cause.String())
+	}
+	return spelling.List(pdbs)
 }
 
 func (c Cause) String() string {
@@ -124,9 +162,10 @@ func (r Result) WriteJSON(page *report.Page) error {
 	return page.JSON(document)
 }
 
-// WriteAnnotations writes the findings, and the forecast as a notice.
+// WriteAnnotations writes the findings, and as a notice the forecast or the nodes that may not drain.
 func (r Result) WriteAnnotations(page *report.Page) {
 	page.Annotations(r.Findings)
+	r.annotateNodes(page)
 	if cluster := r.Cluster.String(); cluster != "" {
 		var lines []string
 		for stage, name := range stageNames {
