@@ -9,18 +9,10 @@ import (
 
 // checkAutoscalers finds autoscalers whose target is missing, or has no replicas.
 func checkAutoscalers(c *checker) {
-	autoscalers := c.release.Autoscalers()
-	if len(autoscalers) == 0 {
-		return
-	}
-	byName := map[string][]*release.Workload{}
-	for _, w := range c.release.Workloads {
-		byName[w.Name()] = append(byName[w.Name()], w)
-	}
 	customTargets := map[[2]string]release.Names{}
-	for _, autoscaler := range autoscalers {
+	for _, autoscaler := range c.release.Autoscalers() {
 		ref := release.Reference{From: autoscaler, Key: release.ScaleTarget, Node: autoscaler.Spec().Get(release.ScaleTarget)}
-		namesakes := byName[ref.Name()]
+		namesakes := c.workloads[ref.Name()]
 		report := func(problem string) {
 			c.report(aboutObject(finding.AutoscalerTarget, autoscaler, ref.Field(), namesakes, ref.Kind()+"/"+ref.Name(), problem))
 		}

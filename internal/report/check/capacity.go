@@ -6,7 +6,6 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
-	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
 // checkCapacity finds more pods than places to put them.
@@ -45,12 +44,4 @@ func checkCapacity(c *checker) {
 
 func dependsOnNodesOf(w *release.Workload) Outcome {
 	return Outcome{DependsOn: "how many nodes " + w.String() + " selects"}
-}
-
-func names(workloads []*release.Workload) string {
-	list := make([]string, len(workloads))
-	for i, w := range workloads {
-		list[i] = w.String()
-	}
-	return spelling.List(list)
 }

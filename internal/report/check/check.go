@@ -50,10 +50,11 @@ type Result struct {
 }
 
 type checker struct {
-	release  *release.Release
-	settings settings.Layers
-	server   *release.Cluster
-	cluster  Cluster
+	release   *release.Release
+	workloads workloadIndex
+	settings  settings.Layers
+	server    *release.Cluster
+	cluster   Cluster
 	// live is nil unless the real nodes are known.
 	live *scheduler.Cluster
 	// qualifies is true where objects of several namespaces are checked, and each is named with its own.
@@ -72,10 +73,14 @@ type checker struct {
 
 // Run judges a release that the rules have completed. What the post-renderer refused or warned of is among the findings.
 func Run(reshaped rules.Result, cluster Cluster) Result {
+	r := reshaped.Release
 	// Patches may have relabelled or removed pods since the rules indexed them.
-	reshaped.Release.IndexPods()
-	c := &checker{release: reshaped.Release, settings: reshaped.Settings, server: reshaped.Cluster, cluster: cluster, mayHaveOperatorPods: sync.OnceValue(reshaped.Release.MayHaveOperatorPods), seen: map[finding.Finding]bool{}}
-	c.result.Cluster, c.verdictsOn, c.backendsIn = cluster, release.NewMemo[[]verdict](c.release), release.NewMemo[[]*release.Workload](c.release)
+	r.IndexPods()
+	c := &checker{
+		release: r, workloads: indexWorkloads(r), settings: reshaped.Settings, server: reshaped.Cluster, cluster: cluster,
+		mayHaveOperatorPods: sync.OnceValue(r.MayHaveOperatorPods), seen: map[finding.Finding]bool{},
+		verdictsOn: release.NewMemo[[]verdict](r), backendsIn: release.NewMemo[[]*release.Workload](r), result: Result{Cluster: cluster},
+	}
 	for _, f := range reshaped.Findings {
 		if f.Severity.IsRisk() && !slices.Contains(rechecked, f.ID) {
 			c.record(f, false)

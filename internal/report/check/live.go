@@ -34,13 +34,10 @@ func (c *checker) inScope(p *scheduler.Pod) bool {
 
 // workloadOf returns the release's workload for a live pod's, if it has one.
 func (c *checker) workloadOf(owner *scheduler.Owner) []*release.Workload {
-	i := slices.IndexFunc(c.release.Workloads, func(w *release.Workload) bool {
-		return w.Name() == owner.Name && w.Kind.Name == owner.Kind && release.SameNamespace(c.server.NamespaceOf(w.Object), owner.Namespace)
-	})
-	if i < 0 {
-		return nil
+	if w := c.workloads.find(owner.Kind, owner.Name, owner.Namespace, c.server.NamespaceOf); w != nil {
+		return []*release.Workload{w}
 	}
-	return c.release.Workloads[i : i+1]
+	return nil
 }
 
 // checkLiveRoom finds pods that have no node, and upgrades and hooks that would find none.

@@ -45,6 +45,11 @@ func (c *checker) upgraded(live release.Snapshot, before *release.Release) *rele
 	runningPods := func(kind, workload, namespace string) []*release.Object {
 		return slices.DeleteFunc(slices.Clone(podsOf[name{kind, workload}]), func(pod *release.Object) bool { return !release.SameNamespace(pod.Namespace(), namespace) })
 	}
+	previous := indexWorkloads(before)
+	unchanged := func(w *release.Workload) bool {
+		old := previous.find(w.Kind.Name, w.Name(), w.Namespace(), (*release.Object).Namespace)
+		return old != nil && old.Template().Equal(w.Template()) && before.MinReplicas(old) == c.release.MinReplicas(w)
+	}
 	var added []*release.Object
 	gone, kept := map[*release.Object]bool{}, map[*release.Object]bool{}
 	for _, w := range c.release.Workloads {
@@ -53,7 +58,7 @@ func (c *checker) upgraded(live release.Snapshot, before *release.Release) *rele
 		}
 		namespace := c.server.NamespaceOf(w.Object)
 		old := runningPods(w.Kind.Name, w.Name(), namespace)
-		stays := len(old) > 0 && c.runsUnchanged(w, before) && (len(c.server.Stored) > 0 || c.keepsCount(w, len(active(old))))
+		stays := len(old) > 0 && unchanged(w) && (len(c.server.Stored) > 0 || c.keepsCount(w, len(active(old))))
 		if w.Converted() {
 			old = append(old, runningPods(w.ChartKind.Name, w.Name(), namespace)...)
 		}
@@ -76,32 +81,26 @@ func (c *checker) upgraded(live release.Snapshot, before *release.Release) *rele
 	for _, pdb := range c.release.PDBs() {
 		added = append(added, c.asApplied(pdb.Object, c.server.NamespaceOf(pdb.Object)))
 	}
-	rendered := slices.DeleteFunc(slices.Clone(added), func(o *release.Object) bool { return o.Kind() == "Pod" })
+	rendered := release.ByName(added)
 	for _, o := range live.Objects {
-		if slices.Contains(replacedKinds, o.Kind()) && (live.IsOfRelease(o) || slices.ContainsFunc(rendered, isTwinOf(o))) {
-			gone[o] = true
-			// A PDB that fails to sync will go on failing while it selects the same pods.
-			if i := slices.IndexFunc(rendered, isTwinOf(o)); i >= 0 && rendered[i].Spec().Get("selector").Equal(o.Spec().Get("selector")) {
-				rendered[i].Node.Ensure("status").Set("conditions", o.Node.Get("status", "conditions"))
-			}
-			for _, pod := range runningPods(o.Kind(), o.Name(), o.Namespace()) {
-				gone[pod] = !kept[pod]
-			}
+		if !slices.Contains(replacedKinds, o.Kind()) {
+			continue
+		}
+		successors := rendered.All(o.Name(), o.Namespace())
+		i := slices.IndexFunc(successors, func(other *release.Object) bool { return other.Kind() == o.Kind() })
+		if gone[o] = i >= 0 || live.IsOfRelease(o); !gone[o] {
+			continue
+		}
+		// A PDB that fails to sync will go on failing while it selects the same pods.
+		if i >= 0 && successors[i].Spec().Get("selector").Equal(o.Spec().Get("selector")) {
+			successors[i].Node.Ensure("status").Set("conditions", o.Node.Get("status", "conditions"))
+		}
+		for _, pod := range runningPods(o.Kind(), o.Name(), o.Namespace()) {
+			gone[pod] = !kept[pod]
 		}
 	}
 	live.Objects = append(slices.DeleteFunc(slices.Clone(live.Objects), func(o *release.Object) bool { return gone[o] }), added...)
 	return &live
-}
-
-func isTwinOf(o *release.Object) func(*release.Object) bool {
-	return func(other *release.Object) bool {
-		return other.Name() == o.Name() && other.Kind() == o.Kind() && release.SameNamespace(other.Namespace(), o.Namespace())
-	}
-}
-
-func (c *checker) runsUnchanged(w *release.Workload, before *release.Release) bool {
-	i := slices.IndexFunc(before.Workloads, func(old *release.Workload) bool { return isTwinOf(w.Object)(old.Object) })
-	return i >= 0 && before.Workloads[i].Template().Equal(w.Template()) && before.MinReplicas(before.Workloads[i]) == c.release.MinReplicas(w)
 }
 
 // keepsCount reports whether applying a workload leaves its number of pods. With no stored revision, only they show it.
