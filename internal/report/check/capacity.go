@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/engine/scheduler"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
 // checkCapacity finds more pods than places to put them.
@@ -42,6 +44,19 @@ func checkCapacity(c *checker) {
 	}
 }
 
-func dependsOnNodesOf(w *release.Workload) Outcome {
-	return Outcome{DependsOn: "how many nodes " + w.String() + " selects"}
+// checkPendingPods finds pods that fit on none of the real nodes.
+func checkPendingPods(c *checker) {
+	pending := map[*scheduler.Owner]int{}
+	for _, p := range c.live.Pods {
+		if p.Unschedulable != "" && c.inScope(p) {
+			pending[p.Owner]++
+		}
+	}
+	for _, p := range c.live.Pods {
+		if count := pending[p.Owner]; count > 0 && p.Unschedulable != "" {
+			delete(pending, p.Owner)
+			found := finding.NoRoom.New(p.Owner.String(), "", p.Owner.Name, "has no node for "+spelling.Count(count, "pod")+": "+p.Unschedulable)
+			c.report(issue{Finding: found, namespace: p.Namespace(), concerned: c.workloadOf(p.Owner)})
+		}
+	}
 }

@@ -30,7 +30,7 @@ var checks = []func(*checker){
 // forecasts are for a number of nodes that are alike, and liveChecks take their place on real ones.
 var (
 	forecasts  = []func(*checker){(*checker).groupExclusions, checkCapacity, checkSpreads, checkHooks, checkRollouts, checkPDBs, checkInlinePDBs}
-	liveChecks = []func(*checker){checkLiveDrains, checkLiveRoom, checkLivePDBs}
+	liveChecks = []func(*checker){checkLiveDrains, checkPendingPods, checkLiveRollouts, checkLiveHooks, checkLivePDBs}
 )
 
 // rechecked are the post-renderer's own warnings, which a check finds with the cluster in view.
@@ -64,11 +64,11 @@ type checker struct {
 	groupsOf            map[*release.Workload][]*exclusionGroup
 	mayHaveOperatorPods func() bool
 	seen                map[finding.Finding]bool
-	// verdicts are those that judgeOnce is collecting, and verdictsOn those that it has.
-	verdicts   []verdict
-	verdictsOn release.Memo[[]verdict]
-	backendsIn release.Memo[[]*release.Workload]
-	result     Result
+	// recording holds the findings that judgeOnce is collecting, and recordedFor those that it has.
+	recording   []recorded
+	recordedFor release.Memo[[]recorded]
+	backendsIn  release.Memo[[]*release.Workload]
+	result      Result
 }
 
 // Run judges a release that the rules have completed. What the post-renderer refused or warned of is among the findings.
@@ -79,7 +79,7 @@ func Run(reshaped rules.Result, cluster Cluster) Result {
 	c := &checker{
 		release: r, workloads: indexWorkloads(r), settings: reshaped.Settings, server: reshaped.Cluster, cluster: cluster,
 		mayHaveOperatorPods: sync.OnceValue(r.MayHaveOperatorPods), seen: map[finding.Finding]bool{},
-		verdictsOn: release.NewMemo[[]verdict](r), backendsIn: release.NewMemo[[]*release.Workload](r), result: Result{Cluster: cluster},
+		recordedFor: release.NewMemo[[]recorded](r), backendsIn: release.NewMemo[[]*release.Workload](r), result: Result{Cluster: cluster},
 	}
 	for _, f := range reshaped.Findings {
 		if f.Severity.IsRisk() && !slices.Contains(rechecked, f.ID) {
@@ -100,84 +100,4 @@ func Run(reshaped rules.Result, cluster Cluster) Result {
 	}
 	slices.SortStableFunc(c.result.Findings, func(a, b finding.Finding) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
 	return c.result
-}
-
-// issue is a finding, with the workloads whose settings may accept it.
-type issue struct {
-	finding.Finding
-	source, namespace string
-	concerned         []*release.Workload
-}
-
-// about starts an issue with a field of a workload.
-func about(d *finding.Declaration, w *release.Workload, field string, args ...any) issue {
-	field, _ = w.Locate(field)
-	return aboutObject(d, w.Resource(), field, []*release.Workload{w}, args...)
-}
-
-// aboutObject starts an issue with any object. Its remedy speaks of the first workload concerned.
-func aboutObject(d *finding.Declaration, o *release.Object, field string, concerned []*release.Workload, args ...any) issue {
-	name := ""
-	if len(concerned) > 0 {
-		name = concerned[0].Name()
-	}
-	return issue{d.New(o.String(), field, name, args...), o.Source, o.Namespace(), concerned}
-}
-
-func (c *checker) report(i issue) {
-	i.Object = c.qualified(i.namespace, i.Object)
-	accepts := func(w *release.Workload) bool { return w.Allows(i.ID, c.settings) }
-	c.record(i.Finding, slices.ContainsFunc(i.concerned, accepts) || len(i.concerned) == 0 && c.settings.Allows(i.ID, i.source))
-}
-
-func (c *checker) qualified(namespace, object string) string {
-	if c.qualifies && namespace != "" {
-		return namespace + "/" + object
-	}
-	return object
-}
-
-type verdict struct {
-	finding.Finding
-	allowed bool
-}
-
-// judgeOnce runs a check of an object that selects pods, or repeats what it found for an earlier object with that scope.
-// variant names the check, and spells out all else that it reads of the object.
-func (c *checker) judgeOnce(o *release.Object, scope release.Scope, variant string, judge func()) {
-	for _, v := range c.verdictsOn.GetVariant(scope, variant, func() []verdict {
-		c.verdicts = []verdict{}
-		defer func() { c.verdicts = nil }()
-		judge()
-		return c.verdicts
-	}) {
-		v.Object = c.qualified(o.Namespace(), o.String())
-		c.record(v.Finding, v.allowed)
-	}
-}
-
-// predict notes an outcome for a stage, and reports the issue unless the stage passes: as an error if it blocks.
-func (c *checker) predict(stage Stage, outcome Outcome, i issue) {
-	c.result.Forecast.note(stage, outcome)
-	if outcome.Blocks {
-		i.Severity = finding.Error
-	}
-	if outcome != passes {
-		c.report(i)
-	}
-}
-
-func (c *checker) record(f finding.Finding, allowed bool) {
-	if c.verdicts != nil {
-		c.verdicts = append(c.verdicts, verdict{f, allowed})
-		return
-	}
-	switch {
-	case c.seen[f]:
-	case allowed:
-		c.result.Allowed++
-	default:
-		c.result.Findings = append(c.result.Findings, f)
-	}
-	c.seen[f] = true
 }

@@ -29,21 +29,19 @@ var (
 	blocked = Outcome{Blocks: true}
 )
 
-func (o Outcome) String() string {
-	switch {
-	case o.Blocks:
-		return "blocks"
-	case o == passes:
-		return "passes"
-	}
-	return "depends on " + o.DependsOn
-}
-
 // dependsOnDomains is for an outcome that the number of a topology key's domains would decide.
 func dependsOnDomains(key string) Outcome {
 	flags := map[string]string{release.HostnameKey: "--nodes", release.ZoneKey: "--zones"}
 	return Outcome{DependsOn: cmp.Or(flags[key], "the node label "+key)}
 }
+
+func dependsOnNodesOf(w *release.Workload) Outcome {
+	return Outcome{DependsOn: "how many nodes " + w.String() + " selects"}
+}
+
+func dependsOnVolume(name string) Outcome { return Outcome{DependsOn: "the access modes of " + name} }
+
+func dependsOnDevice(w *release.Workload) Outcome { return Outcome{DependsOn: "a free " + w.Device()} }
 
 func worse(a, b Outcome) Outcome {
 	if b.Blocks {

@@ -51,7 +51,11 @@ func checkHooks(c *checker) {
 	}
 	for _, hook := range c.release.Hooks {
 		if o, found := worst[hook]; found {
-			c.reportObstacle(hook, o)
+			field := hook.PodField("metadata", "labels")
+			if o.own {
+				field = o.field(hook)
+			}
+			c.reportHook(hook, field, []*release.Workload{o.blocker}, o.outcome, o.text)
 		}
 	}
 }
@@ -66,12 +70,14 @@ type obstacle struct {
 	text string
 }
 
-func (c *checker) reportObstacle(hook *release.Workload, o obstacle) {
-	field := hook.PodField("metadata", "labels")
-	if o.own {
-		field = o.field(hook)
+// checkLiveHooks is checkHooks on real nodes.
+func checkLiveHooks(c *checker) {
+	for _, hook := range c.release.Hooks {
+		if stagesOf(hook) != nil && !hook.Kind.LongRunning() {
+			why := c.whyUnschedulable(hook)
+			c.reportHook(hook, "", nil, Outcome{Blocks: why != ""}, "stays Pending: "+why)
+		}
 	}
-	c.reportHook(hook, field, []*release.Workload{o.blocker}, o.outcome, o.text)
 }
 
 func (c *checker) reportHook(hook *release.Workload, field string, blockers []*release.Workload, outcome Outcome, text string) {

@@ -139,3 +139,14 @@ func describeLimit(pdb release.PDB, pods int) (field, phrase string) {
 	}
 	return "", "neither minAvailable nor maxUnavailable"
 }
+
+// checkLivePDBs finds PDBs that select no pod, not even of a workload that is scaled to zero.
+func checkLivePDBs(c *checker) {
+	snapshot := c.server.Snapshot
+	for _, b := range c.live.PDBs {
+		asked := snapshot.IsOfRelease(b.Object) || snapshot.Release == "" && release.SameNamespace(b.Namespace(), snapshot.Namespace)
+		if asked && len(b.Pods) == 0 && len(slices.Collect(c.release.Select(b.Scope()))) == 0 && (snapshot.IsApplied || !c.mayHaveOperatorPods()) {
+			c.report(aboutObject(finding.PDBSelectsNothing, b.Object, "spec.selector", nil))
+		}
+	}
+}

@@ -22,11 +22,11 @@ func (f Forecast) verdict(stage Stage) report.Span {
 	case stage != Install && f[Install].Blocks:
 		return report.Faint.In("not reached")
 	case outcome.Blocks:
-		return report.Red.In(outcome.String())
+		return report.Red.In("blocks")
 	case outcome == passes:
-		return report.Green.In(outcome.String())
+		return report.Green.In("passes")
 	default:
-		return report.Yellow.In(outcome.String())
+		return report.Yellow.In("depends on " + outcome.DependsOn)
 	}
 }
 

@@ -41,7 +41,19 @@ func checkRollouts(c *checker) {
 	}
 }
 
-func dependsOnDevice(w *release.Workload) Outcome { return Outcome{DependsOn: "a free " + w.Device()} }
+// checkLiveRollouts is checkRollouts on real nodes, where resources count too.
+func checkLiveRollouts(c *checker) {
+	for _, w := range c.release.Workloads {
+		switch {
+		case c.pods(w) == 0 || !c.waitsForSurge(w):
+		case !w.Kind.PerNode:
+			why := c.whyUnschedulable(w)
+			c.predict(Upgrade, Outcome{Blocks: why != ""}, deadlock(w, why))
+		case c.release.Deadlock(w) != "":
+			c.predict(Upgrade, Outcome{Blocks: w.Device() == "", DependsOn: w.Device()}, deadlock(w, c.release.Deadlock(w)))
+		}
+	}
+}
 
 // checkRolloutDowntime finds a Service whose only workload may stop all of its pods at once, though it could surge.
 func checkRolloutDowntime(c *checker) {

@@ -34,5 +34,3 @@ func checkVolumes(c *checker) {
 		}
 	}
 }
-
-func dependsOnVolume(name string) Outcome { return Outcome{DependsOn: "the access modes of " + name} }
