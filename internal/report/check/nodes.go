@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/scheduler"
@@ -65,13 +64,7 @@ func checkLiveDrains(c *checker) {
 			found.Severity, verb = finding.Error, "holds"
 		}
 		found.Message += fmt.Sprintf(". It %s %s on %s", verb, b.Pod.Owner, spelling.List(b.nodes))
-		found.Remedy = "run its command below"
-		if name, _ := release.ReleaseOf(b.PDB.Object); name != "" && !b.Mended.Deleted && changedLimits(b.PDB, b.Mended, "%s%v") != nil {
-			found.Remedy += "; to keep that in release " + name + ", set " + strings.Join(changedLimits(b.PDB, b.Mended, finding.PathOf(b.Pod.Owner.Name)+".pdb.%s=%v"), ",")
-		}
-		if b.Stranded != nil {
-			found.Remedy = "add a node that the pod fits on, or " + found.Remedy
-		}
+		found.Remedy = remedyFor(b.Cause)
 		c.report(found)
 	}
 	c.result.Nodes = []Node{}
@@ -116,47 +109,4 @@ func (c *checker) describeCause(cause scheduler.Cause) issue {
 	}
 	key, limit := describeLimit(cause.PDB.PDB, max(cause.PDB.Expected, len(cause.PDB.Pods)))
 	return about(finding.PDBBlocksDrain, "spec"+key, fmt.Sprintf("%s, %d ready", limit, cause.PDB.Ready()))
-}
-
-// changedLimits formats the name and the value of each field that a remedy sets.
-func changedLimits(b *scheduler.PDB, mended scheduler.Limits, format string) (fields []string) {
-	switch {
-	case mended.Healthy == b.Healthy && mended.CountsPods == b.CountsPods:
-	case mended.CountsPods:
-		fields = append(fields, fmt.Sprintf(format, "minAvailable", mended.Healthy))
-	default:
-		fields = append(fields, fmt.Sprintf(format, "maxUnavailable", b.Expected-mended.Healthy))
-	}
-	if mended.AlwaysAllow != b.AlwaysAllow {
-		fields = append(fields, fmt.Sprintf(format, "unhealthyPodEvictionPolicy", "AlwaysAllow"))
-	}
-	return fields
-}
-
-func command(b *scheduler.PDB, mended func(*scheduler.PDB) scheduler.Limits) string {
-	kubectl := func(verb string, pdbs ...*scheduler.PDB) string {
-		line := "kubectl " + verb + " pdb"
-		for _, pdb := range pdbs {
-			line += " " + spelling.ShellWord(pdb.Name())
-		}
-		if b.Namespace() != "" {
-			line += " -n " + spelling.ShellWord(b.Namespace())
-		}
-		return line
-	}
-	const recount = " --overwrite recount=$(date +%s)" // Any change makes the controller count again.
-	if mended(b).Deleted {
-		if kept := slices.DeleteFunc(b.Overlapping(), func(other *scheduler.PDB) bool { return mended(other).Deleted }); len(kept) > 0 {
-			return kubectl("delete", b) + " && " + kubectl("annotate", kept...) + recount
-		}
-		return kubectl("delete", b)
-	}
-	fields := changedLimits(b, mended(b), "%q:%#v")
-	if fields == nil {
-		return kubectl("annotate", b) + recount
-	}
-	if old, _ := b.Limit(); old != "" && strings.Contains(fields[0], "vailable") && !strings.Contains(fields[0], old) {
-		fields = append(fields, fmt.Sprintf("%q:null", old)) // A PDB cannot have both.
-	}
-	return kubectl("patch", b) + ` -p '{"spec":{` + strings.Join(fields, ",") + `}}'`
 }
