@@ -4,6 +4,7 @@ package scheduler
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -89,6 +90,16 @@ func New(snapshot *release.Snapshot) *Cluster {
 	}
 	c.placePending()
 	return c
+}
+
+// podsOf returns the pods for what the index yields, less those that are terminating.
+func (c *Cluster) podsOf(indexed iter.Seq[*release.Workload]) (pods []*Pod) {
+	for w := range indexed {
+		if p := c.podOf[w]; p != nil {
+			pods = append(pods, p)
+		}
+	}
+	return pods
 }
 
 func (c *Cluster) groupTerms() {

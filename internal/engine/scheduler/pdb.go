@@ -36,12 +36,9 @@ func (c *Cluster) addPDB(live release.PDB) {
 	b := &PDB{PDB: live, Limits: Limits{CountsPods: !live.NeedsScale(), AlwaysAllow: live.Spec().Get("unhealthyPodEvictionPolicy").Text() == "AlwaysAllow"}}
 	b.syncFailed = slices.ContainsFunc(live.Node.Get("status", "conditions").Items(), func(condition *yamldoc.Node) bool { return condition.Get("reason").Text() == "SyncFailed" })
 	counted, allRead := map[*Owner]bool{}, true
-	for w := range c.index.Select(live.Scope()) {
-		p := c.podOf[w]
-		if p == nil {
-			continue
-		}
-		b.Pods, p.PDBs = append(b.Pods, p), append(p.PDBs, b)
+	b.Pods = c.podsOf(c.index.Select(live.Scope()))
+	for _, p := range b.Pods {
+		p.PDBs = append(p.PDBs, b)
 		if counted[p.Owner] || p.Owner.is(release.Pod) || p.isUnscalable() {
 			continue
 		}

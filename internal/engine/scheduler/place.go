@@ -111,12 +111,7 @@ func (c *Cluster) rivalsOf(p *Pod) []*rivals {
 	for _, e := range p.Exclusions() {
 		id := e.ID()
 		if c.excluded[id] == nil {
-			c.excluded[id] = &rivals{Exclusion: e}
-			for w := range c.index.Excluded(e) {
-				if other := c.podOf[w]; other != nil {
-					c.excluded[id].pods = append(c.excluded[id].pods, other)
-				}
-			}
+			c.excluded[id] = &rivals{e, c.podsOf(c.index.Excluded(e))}
 		}
 		p.rivals = append(p.rivals, c.excluded[id])
 	}
@@ -150,13 +145,8 @@ func (c *Cluster) exclusionFilter(p *Pod) filter {
 }
 
 // running returns the pods in scope that have a node.
-func (c *Cluster) running(scope release.Scope) (pods []*Pod) {
-	for w := range c.index.Select(scope) {
-		if p := c.podOf[w]; p != nil && p.node != nil {
-			pods = append(pods, p)
-		}
-	}
-	return pods
+func (c *Cluster) running(scope release.Scope) []*Pod {
+	return slices.DeleteFunc(c.podsOf(c.index.Select(scope)), func(p *Pod) bool { return p.node == nil })
 }
 
 // affinityFilter counts the pods that match all terms. The first pod of a group that seeks itself may go anywhere.

@@ -4,20 +4,15 @@ import (
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
-	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 // A boundClaim is a PVC and its volume.
 type boundClaim struct{ claim, volume *release.Object }
 
-func claimName(volume *yamldoc.Node) string {
-	return volume.Get("persistentVolumeClaim", "claimName").Text()
-}
-
 // volumes returns the pod's bound claims, and the name of one whose volume is not known.
 func (c *Cluster) volumes(p *Pod) (bound []boundClaim, unknown string) {
 	for _, mount := range p.PodSpec().Get("volumes").Items() {
-		name := claimName(mount)
+		name := mount.Get("persistentVolumeClaim", "claimName").Text()
 		var volume *release.Object
 		claim := c.named[objectKey{"PersistentVolumeClaim", p.Namespace(), name}]
 		if claim != nil {
