@@ -19,8 +19,8 @@ type Cause struct {
 	// Stranded is a pod for which it waits, and NoNode why that finds none.
 	Stranded *Pod
 	NoNode   string
-	// Mended is the PDB with the least change that lets the node drain.
-	Mended Limits
+	// Relaxed is the PDB with the least change that lets the node drain.
+	Relaxed Limits
 
 	limits  Limits
 	unready bool
@@ -43,8 +43,8 @@ func causeOf(p *Pod, why map[*Pod]string) *Cause {
 	return cause
 }
 
-// mend relaxes the cause's PDB by one step, and adds the cause unless that PDB is among them.
-func mend(causes []Cause, cause Cause) []Cause {
+// relax loosens the cause's PDB by one step, and adds the cause unless that PDB is among them.
+func relax(causes []Cause, cause Cause) []Cause {
 	switch b := cause.PDB; {
 	case cause.Overlaps != nil:
 		b.Deleted = true

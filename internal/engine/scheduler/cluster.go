@@ -25,9 +25,9 @@ type Cluster struct {
 	// claimUsers holds the pods that mount each bound PVC.
 	claimUsers map[*release.Object][]*Pod
 	// terms holds each distinct required anti-affinity term, with the pods that have it.
-	terms []*rivals
+	terms []*conflict
 	// excluded caches the pods that an exclusion matches, by its ID.
-	excluded map[string]*rivals
+	excluded map[string]*conflict
 	// priorities holds that of each PriorityClass that a live pod has.
 	priorities map[string]int
 	// With nodesUnread, the nodes are known only by the names that the pods give.
@@ -43,15 +43,15 @@ type Node struct {
 	pods []*Pod
 	// cordoned is true while a trial drains it.
 	cordoned bool
-	// doubt is why a drain may hang whatever the PDBs allow.
-	doubt string
+	// dependsOn is why a drain may hang whatever the PDBs allow.
+	dependsOn string
 }
 
 // New reads live objects, which it may edit. Pods that have no node yet are given one where they fit.
 func New(snapshot *release.Snapshot) *Cluster {
 	c := &Cluster{
 		podOf: map[*release.Workload]*Pod{}, named: map[objectKey]*release.Object{}, owners: map[objectKey]*Owner{},
-		claimUsers: map[*release.Object][]*Pod{}, excluded: map[string]*rivals{}, priorities: map[string]int{},
+		claimUsers: map[*release.Object][]*Pod{}, excluded: map[string]*conflict{}, priorities: map[string]int{},
 	}
 	nodes := map[string]*Node{}
 	addNode := func(node *release.Node, listed bool) {
@@ -103,7 +103,7 @@ func (c *Cluster) podsOf(indexed iter.Seq[*release.Workload]) (pods []*Pod) {
 }
 
 func (c *Cluster) groupTerms() {
-	byID := map[string]*rivals{}
+	byID := map[string]*conflict{}
 	for _, p := range c.Pods {
 		for _, e := range p.Exclusions() {
 			if e.Term == nil {
@@ -111,7 +111,7 @@ func (c *Cluster) groupTerms() {
 			}
 			id := e.ID()
 			if byID[id] == nil {
-				byID[id] = &rivals{Exclusion: e}
+				byID[id] = &conflict{Exclusion: e}
 				c.terms = append(c.terms, byID[id])
 			}
 			byID[id].pods = append(byID[id].pods, p)
@@ -141,9 +141,9 @@ func (c *Cluster) placePending() {
 				return siblings[site{p.Owner, n}]
 			}
 			nodes := slices.SortedStableFunc(slices.Values(c.Nodes), func(a, b *Node) int { return cmp.Or(rank(a)-rank(b), len(a.pods)-len(b.pods)) })
-			node, why := c.place(p, nodes, &trial{hopeful: true})
+			node, why := c.place(p, nodes, &trial{optimistic: true})
 			// A live pod that may be pending for a cause that is not modelled is left to the trials.
-			if p.Unschedulable = why; node != nil && (!p.isPending() || c.doubt(p) == "") {
+			if p.Unschedulable = why; node != nil && (!p.isPending() || c.unmodelled(p) == "") {
 				p.bind(node)
 				p.ready = p.turnsReady()
 				siblings[site{p.Owner, node}]++
@@ -154,9 +154,9 @@ func (c *Cluster) placePending() {
 	}
 }
 
-// Obstacle says why one more pod would find no node, or returns "" if it finds one or that is not known.
-func (c *Cluster) Obstacle(pod *release.Object) string {
+// WhyUnschedulable says why one more pod would find no node, or returns "" if it finds one or that is not known.
+func (c *Cluster) WhyUnschedulable(pod *release.Object) string {
 	w := release.Assemble([]*release.Object{pod}).Workloads[0]
-	_, why := c.place(c.newPod(w, &Owner{}), c.Nodes, &trial{hopeful: true})
+	_, why := c.place(c.newPod(w, &Owner{}), c.Nodes, &trial{optimistic: true})
 	return why
 }

@@ -23,7 +23,7 @@ type Drain struct {
 	Verdict Verdict
 	// DependsOn is what would decide an unknown one.
 	DependsOn string
-	// Causes, once all are mended, let the node drain.
+	// Causes, once all are relaxed, let the node drain.
 	Causes []Cause
 }
 
@@ -36,54 +36,55 @@ const trials = 48
 type trial struct {
 	drained *Node
 	random  *rand.Rand
-	// hopeful trials take the best for whatever is not modelled, and the others the worst.
-	hopeful bool
-	// doubt is the first such thing that came up.
-	doubt string
+	// optimistic trials take the best for whatever is not modelled, and the others the worst.
+	optimistic bool
+	// dependsOn is the first such thing that came up.
+	dependsOn string
 	// orderMatters says that some pod could not be evicted at once, or is unready and may have gone only by luck.
 	orderMatters bool
 }
 
-func (t *trial) hopes(doubt string) bool {
-	t.doubt = cmp.Or(t.doubt, doubt)
-	return t.hopeful
+// assumes notes something that is not modelled, and reports whether this trial takes it to go well.
+func (t *trial) assumes(dependsOn string) bool {
+	t.dependsOn = cmp.Or(t.dependsOn, dependsOn)
+	return t.optimistic
 }
 
 // Drain predicts a node's drain. Pods that are not in scope go whatever their PDBs say.
 func (c *Cluster) Drain(node *Node, inScope func(*Pod) bool) Drain {
-	passed, doubt, first := c.tryAll(node, inScope)
-	drain := Drain{Verdict: Unknown, DependsOn: cmp.Or(doubt, "the order in which pods are evicted and scheduled")}
+	passed, dependsOn, first := c.tryAll(node, inScope)
+	drain := Drain{Verdict: Unknown, DependsOn: cmp.Or(dependsOn, "the order in which pods are evicted and scheduled")}
 	switch {
 	case first != nil && !passed:
 		drain = Drain{Verdict: Blocks}
 	case first != nil:
 	case node.Unready && slices.ContainsFunc(node.pods, func(p *Pod) bool { return !p.stays() && inScope(p) }):
 		drain.DependsOn = unreadyKubelet
-	case node.doubt != "":
-		drain.DependsOn = node.doubt
+	case node.dependsOn != "":
+		drain.DependsOn = node.dependsOn
 	default:
 		return Drain{Verdict: Passes}
 	}
 	for ; first != nil; _, _, first = c.tryAll(node, inScope) {
-		drain.Causes = mend(drain.Causes, *first)
+		drain.Causes = relax(drain.Causes, *first)
 	}
 	for i, cause := range slices.Backward(drain.Causes) {
-		drain.Causes[i].Mended, cause.PDB.Limits = cause.PDB.Limits, cause.limits
+		drain.Causes[i].Relaxed, cause.PDB.Limits = cause.PDB.Limits, cause.limits
 	}
 	return drain
 }
 
 // tryAll reports whether any trial passes, and the cause of the first that does not.
-func (c *Cluster) tryAll(node *Node, inScope func(*Pod) bool) (passed bool, doubt string, first *Cause) {
+func (c *Cluster) tryAll(node *Node, inScope func(*Pod) bool) (passed bool, dependsOn string, first *Cause) {
 	for i := range uint64(trials) {
-		t := &trial{drained: node, random: rand.New(rand.NewPCG(i, 0)), hopeful: i%2 == 1}
+		t := &trial{drained: node, random: rand.New(rand.NewPCG(i, 0)), optimistic: i%2 == 1}
 		cause := c.try(t, inScope)
-		passed, doubt, first = passed || cause == nil, cmp.Or(doubt, t.doubt), cmp.Or(first, cause)
+		passed, dependsOn, first = passed || cause == nil, cmp.Or(dependsOn, t.dependsOn), cmp.Or(first, cause)
 		if !t.orderMatters || passed && first != nil {
 			break
 		}
 	}
-	return passed, doubt, first
+	return passed, dependsOn, first
 }
 
 // try evicts all that it may, starts the replacements that fit, and repeats until neither gets further.
@@ -99,9 +100,9 @@ func (c *Cluster) try(t *trial, inScope func(*Pod) bool) *Cause {
 			t.orderMatters = t.orderMatters || !p.ready && len(p.PDBs) > 0
 		case p.node == nil && !p.ended:
 			before[p], pending = p.placement, append(pending, p)
-		case p.failing && p.isPending() && len(p.PDBs) > 0 && t.hopeful:
+		case p.failing && p.isPending() && len(p.PDBs) > 0 && t.optimistic:
 			before[p], p.ready = p.placement, true
-			t.doubt = cmp.Or(t.doubt, "whether "+p.String()+", which is starting, turns ready")
+			t.dependsOn = cmp.Or(t.dependsOn, "whether "+p.String()+", which is starting, turns ready")
 		}
 	}
 	t.drained.cordoned = true
@@ -141,8 +142,8 @@ func (c *Cluster) try(t *trial, inScope func(*Pod) bool) *Cause {
 			var node *Node
 			if node, why[p] = c.place(p, nodes, t); node != nil {
 				p.bind(node)
-				doubt := c.doubt(p)
-				p.ready, progress = p.turnsReady() && (doubt == "" || len(p.PDBs) == 0 || t.hopes(doubt)), true
+				dependsOn := c.unmodelled(p)
+				p.ready, progress = p.turnsReady() && (dependsOn == "" || len(p.PDBs) == 0 || t.assumes(dependsOn)), true
 			}
 			return node != nil
 		})

@@ -69,7 +69,7 @@ func admissionFilter(p *Pod) filter {
 	}
 }
 
-// resourceFilter leaves it to a hopeful trial to preempt pods of a lower priority.
+// resourceFilter leaves it to an optimistic trial to preempt pods of a lower priority.
 func resourceFilter(p *Pod, t *trial) filter {
 	lacks := func(free release.Resources) (lacking string) {
 		for name, amount := range p.requests {
@@ -90,41 +90,41 @@ func resourceFilter(p *Pod, t *trial) filter {
 				freed.Add(other.requests, 1)
 			}
 		}
-		if lacks(freed) == "" && p.PodSpec().Get("preemptionPolicy").Text() != "Never" && t.hopes("whether "+p.Owner.String()+" preempts other pods") {
+		if lacks(freed) == "" && p.PodSpec().Get("preemptionPolicy").Text() != "Never" && t.assumes("whether "+p.Owner.String()+" preempts other pods") {
 			return ""
 		}
 		return "no free " + lacking
 	}
 }
 
-// rivals are pods that an exclusion, of theirs or of another pod, keeps out of that pod's domain.
-type rivals struct {
+// A conflict is a host port or a required anti-affinity term, with the pods whose domains it closes to another pod.
+type conflict struct {
 	release.Exclusion
 	pods []*Pod
 }
 
-func (c *Cluster) rivalsOf(p *Pod) []*rivals {
-	if p.rivals != nil {
-		return p.rivals
+func (c *Cluster) conflictsOf(p *Pod) []*conflict {
+	if p.conflicts != nil {
+		return p.conflicts
 	}
-	p.rivals = []*rivals{}
+	p.conflicts = []*conflict{}
 	for _, e := range p.Exclusions() {
 		id := e.ID()
 		if c.excluded[id] == nil {
-			c.excluded[id] = &rivals{e, c.podsOf(c.index.Excluded(e))}
+			c.excluded[id] = &conflict{e, c.podsOf(c.index.Excluded(e))}
 		}
-		p.rivals = append(p.rivals, c.excluded[id])
+		p.conflicts = append(p.conflicts, c.excluded[id])
 	}
 	for _, term := range c.terms {
 		if term.Excludes(p.Workload) {
-			p.rivals = append(p.rivals, term)
+			p.conflicts = append(p.conflicts, term)
 		}
 	}
-	return p.rivals
+	return p.conflicts
 }
 
 func (c *Cluster) exclusionFilter(p *Pod) filter {
-	groups := c.rivalsOf(p)
+	groups := c.conflictsOf(p)
 	taken := make([]map[string]bool, len(groups))
 	for i, group := range groups {
 		taken[i] = map[string]bool{}

@@ -25,8 +25,8 @@ type Pod struct {
 	endedOn *Node
 	// failing pods have a node, and are not ready.
 	failing bool
-	// rivals is nil until it is first needed.
-	rivals []*rivals
+	// conflicts is nil until it is first needed.
+	conflicts []*conflict
 }
 
 // placement is what a drain changes of a pod.
@@ -98,9 +98,9 @@ func (c *Cluster) addPod(w *release.Workload, node *Node) {
 		switch {
 		case node == nil || staysInDrain(kind):
 		case node.Unready:
-			node.doubt = unreadyKubelet
+			node.dependsOn = unreadyKubelet
 		case w.Node.Get("metadata", "finalizers").Len() > 0:
-			node.doubt = "the finalizers of " + w.String()
+			node.dependsOn = "the finalizers of " + w.String()
 		}
 		return
 	}
@@ -165,8 +165,8 @@ func (p *Pod) ordinal() int {
 	return ordinal
 }
 
-// doubt names what is not modelled, and could keep the pod's replacement from turning ready, or returns "".
-func (c *Cluster) doubt(p *Pod) string {
+// unmodelled names what is not modelled, and could keep the pod's replacement from turning ready, or returns "".
+func (c *Cluster) unmodelled(p *Pod) string {
 	spec := p.PodSpec()
 	selectsNamespaces := func(t release.Term) bool { return t.Node.Get("namespaceSelector").Len() > 0 }
 	_, unknownClaim := c.volumes(p)

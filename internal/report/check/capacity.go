@@ -30,7 +30,7 @@ func checkCapacity(c *checker) {
 		}
 		whose := "its pods"
 		if len(members) > 1 {
-			whose += " and those of " + g.crowd.names(g.absent, slices.Concat(g.mutual, g.excluding)[1:])
+			whose += " and those of " + g.matches.names(g.absent, slices.Concat(g.mutual, g.excluding)[1:])
 		}
 		text := fmt.Sprintf("%s keeps %s apart: %s", g.String(), whose, cluster.shortfall(g.TopologyKey, g.need))
 		i := about(finding.NoRoom, members[0], g.field(members[0]), text)

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -38,26 +37,6 @@ func (c Cluster) of(workloads ...*release.Workload) Cluster {
 
 // hasOneNode is false if the number of nodes is not known.
 func (c Cluster) hasOneNode() bool { return c.Nodes != nil && *c.Nodes == 1 }
-
-// demand is a number of domains that pods need to themselves.
-type demand struct {
-	pods int
-	// daemons counts DaemonSets, each of which needs every domain.
-	daemons int
-}
-
-func (d demand) plus(other demand) demand {
-	return demand{d.pods + other.pods, d.daemons + other.daemons}
-}
-
-func larger(a, b demand) demand {
-	if cmp.Or(a.daemons-b.daemons, a.pods-b.pods) < 0 {
-		return b
-	}
-	return a
-}
-
-var onePod = demand{pods: 1}
 
 // fits says whether the cluster has that many domains of a topology key.
 func (c Cluster) fits(key string, d demand) Outcome {

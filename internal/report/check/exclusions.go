@@ -12,8 +12,8 @@ type exclusionGroup struct {
 	release.Exclusion
 	// mutual have the exclusion and are matched by it, and excluding only have it.
 	mutual, excluding []*release.Workload
-	// Those that are only matched are the crowd less the absent. excluded is a sample that stands for them all.
-	crowd    *crowd
+	// Those that are only matched are the matches less the absent. excluded is a sample that stands for them all.
+	matches  *matchSet
 	absent   map[*release.Workload]bool
 	excluded []*release.Workload
 	// hooks are the hooks that have it.
@@ -54,19 +54,19 @@ func (c *checker) groupExclusions() {
 			}
 		}
 	}
-	crowds := map[string]*crowd{}
+	matchSets := map[string]*matchSet{}
 	for _, g := range c.groups {
 		id := g.WithoutNegations().ID()
-		if crowds[id] == nil {
-			crowds[id] = c.newCrowd(g.Exclusion)
+		if matchSets[id] == nil {
+			matchSets[id] = c.newMatchSet(g.Exclusion)
 		}
-		g.crowd, g.absent = crowds[id], map[*release.Workload]bool{}
+		g.matches, g.absent = matchSets[id], map[*release.Workload]bool{}
 		for _, w := range slices.Concat(g.mutual, c.release.LeftOut(g.Scope())) {
 			if c.pods(w) > 0 {
 				g.absent[w] = true
 			}
 		}
-		g.excluded = g.crowd.sample(g.absent)
+		g.excluded = g.matches.sample(g.absent)
 		packed := func(w *release.Workload) demand { return c.packedDemand(w, g.TopologyKey) }
 		g.need = c.mutualDemand(g).plus(largestDemand(g.excluding, packed)).plus(largestDemand(g.excluded, packed))
 	}

@@ -33,7 +33,7 @@ func checkHooks(c *checker) {
 		members := slices.Concat(g.mutual, others)
 		whom := names(members)
 		if own {
-			whom = g.crowd.names(g.absent, g.mutual)
+			whom = g.matches.names(g.absent, g.mutual)
 		}
 		found := obstacle{g, members[0], c.cluster.fits(g.TopologyKey, need), own, fmt.Sprintf("stays Pending without a %s of its own, as %s keeps it from %s: %s",
 			release.DomainNoun(g.TopologyKey), g.String(), whom, c.cluster.shortfall(g.TopologyKey, need))}

@@ -40,5 +40,5 @@ func (c *checker) workloadOf(owner *scheduler.Owner) []*release.Workload {
 
 // whyUnschedulable says why one more pod of a workload would find no node, or returns "".
 func (c *checker) whyUnschedulable(w *release.Workload) string {
-	return c.live.Obstacle(newPod(w, c.server.NamespaceOf(w.Object), w.Name()))
+	return c.live.WhyUnschedulable(newPod(w, c.server.NamespaceOf(w.Object), w.Name()))
 }

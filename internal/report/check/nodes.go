@@ -55,7 +55,7 @@ func checkLiveDrains(c *checker) {
 				b = &blocker{Cause: cause}
 				byPDB[cause.PDB], blockers = b, append(blockers, b)
 			}
-			b.Mended, b.nodes, b.certain = b.Mended.Loosest(cause.Mended), append(b.nodes, node.Name), b.certain || drains[i].Verdict == scheduler.Blocks
+			b.Relaxed, b.nodes, b.certain = b.Relaxed.Loosest(cause.Relaxed), append(b.nodes, node.Name), b.certain || drains[i].Verdict == scheduler.Blocks
 		}
 	}
 	for _, b := range blockers {
@@ -68,17 +68,17 @@ func checkLiveDrains(c *checker) {
 		c.report(found)
 	}
 	c.result.Nodes = []Node{}
-	mended := func(b *scheduler.PDB) scheduler.Limits {
+	relaxed := func(b *scheduler.PDB) scheduler.Limits {
 		if byPDB[b] == nil {
 			return b.Limits
 		}
-		return byPDB[b].Mended
+		return byPDB[b].Relaxed
 	}
 	for i, drain := range drains {
 		node := Node{c.live.Nodes[i].Name, drain.Verdict, drain.DependsOn, []Cause{}}
 		for _, cause := range drain.Causes {
 			node.Causes = append(node.Causes, Cause{
-				c.describeCause(cause).ID, cause.PDB.String(), cause.PDB.Namespace(), cause.Pod.Owner.String(), releaseBehind(cause), command(cause.PDB, mended),
+				c.describeCause(cause).ID, cause.PDB.String(), cause.PDB.Namespace(), cause.Pod.Owner.String(), releaseBehind(cause), command(cause.PDB, relaxed),
 			})
 		}
 		c.result.Nodes = append(c.result.Nodes, node)

@@ -17,19 +17,19 @@ type pdbEdit struct {
 	value any
 }
 
-// editsFor returns those that give a PDB the mended limits. replaced is the limit that must go, as it cannot have both.
-func editsFor(b *scheduler.PDB, mended scheduler.Limits) (edits []pdbEdit, replaced string) {
-	if mended.Healthy != b.Healthy || mended.CountsPods != b.CountsPods {
-		limit := pdbEdit{"maxUnavailable", b.Expected - mended.Healthy}
-		if mended.CountsPods {
-			limit = pdbEdit{"minAvailable", mended.Healthy}
+// editsFor returns those that give a PDB the relaxed limits. replaced is the limit that must go, as it cannot have both.
+func editsFor(b *scheduler.PDB, relaxed scheduler.Limits) (edits []pdbEdit, replaced string) {
+	if relaxed.Healthy != b.Healthy || relaxed.CountsPods != b.CountsPods {
+		limit := pdbEdit{"maxUnavailable", b.Expected - relaxed.Healthy}
+		if relaxed.CountsPods {
+			limit = pdbEdit{"minAvailable", relaxed.Healthy}
 		}
 		if old, _ := b.Limit(); old != limit.field {
 			replaced = old
 		}
 		edits = append(edits, limit)
 	}
-	if mended.AlwaysAllow != b.AlwaysAllow {
+	if relaxed.AlwaysAllow != b.AlwaysAllow {
 		edits = append(edits, pdbEdit{"unhealthyPodEvictionPolicy", "AlwaysAllow"})
 	}
 	return edits, replaced
@@ -38,8 +38,8 @@ func editsFor(b *scheduler.PDB, mended scheduler.Limits) (edits []pdbEdit, repla
 // remedyFor points at the command, and names the settings without which the next upgrade would undo it.
 func remedyFor(cause scheduler.Cause) string {
 	remedy := "run its command below"
-	edits, _ := editsFor(cause.PDB, cause.Mended)
-	if name, _ := release.ReleaseOf(cause.PDB.Object); name != "" && !cause.Mended.Deleted && edits != nil {
+	edits, _ := editsFor(cause.PDB, cause.Relaxed)
+	if name, _ := release.ReleaseOf(cause.PDB.Object); name != "" && !cause.Relaxed.Deleted && edits != nil {
 		var sets []string
 		for _, edit := range edits {
 			sets = append(sets, fmt.Sprintf("%s.pdb.%s=%v", finding.PathOf(cause.Pod.Owner.Name), edit.field, edit.value))
@@ -52,8 +52,8 @@ func remedyFor(cause scheduler.Cause) string {
 	return remedy
 }
 
-// command returns the kubectl command that mends a PDB.
-func command(b *scheduler.PDB, mended func(*scheduler.PDB) scheduler.Limits) string {
+// command returns the kubectl command that relaxes a PDB.
+func command(b *scheduler.PDB, relaxed func(*scheduler.PDB) scheduler.Limits) string {
 	kubectl := func(verb string, pdbs ...*scheduler.PDB) string {
 		line := "kubectl " + verb + " pdb"
 		for _, pdb := range pdbs {
@@ -65,13 +65,13 @@ func command(b *scheduler.PDB, mended func(*scheduler.PDB) scheduler.Limits) str
 		return line
 	}
 	const recount = " --overwrite recount=$(date +%s)" // Any change makes the controller count again.
-	if mended(b).Deleted {
-		if kept := slices.DeleteFunc(b.Overlapping(), func(other *scheduler.PDB) bool { return mended(other).Deleted }); len(kept) > 0 {
+	if relaxed(b).Deleted {
+		if kept := slices.DeleteFunc(b.Overlapping(), func(other *scheduler.PDB) bool { return relaxed(other).Deleted }); len(kept) > 0 {
 			return kubectl("delete", b) + " && " + kubectl("annotate", kept...) + recount
 		}
 		return kubectl("delete", b)
 	}
-	edits, replaced := editsFor(b, mended(b))
+	edits, replaced := editsFor(b, relaxed(b))
 	if edits == nil {
 		return kubectl("annotate", b) + recount
 	}

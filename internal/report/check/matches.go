@@ -9,9 +9,9 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
-// A crowd is the running workloads that an exclusion would match without its negations. A shared term
-// becomes one for each workload once each leaves its own pods out, and those terms have one crowd.
-type crowd struct {
+// A matchSet is the running workloads that an exclusion would match without its negations. A shared term
+// becomes one for each workload once each leaves its own pods out, and those terms share one set.
+type matchSet struct {
 	all []*release.Workload
 	// alike groups those that no forecast tells apart.
 	alike [][]*release.Workload
@@ -20,13 +20,13 @@ type crowd struct {
 	named       map[string]int
 }
 
-func (c *checker) newCrowd(e release.Exclusion) *crowd {
+func (c *checker) newMatchSet(e release.Exclusion) *matchSet {
 	type traits struct {
 		onlyNode                   string
 		selectsNodes, allowsNoRoom bool
 		packed, spread             demand
 	}
-	found, alike := &crowd{named: map[string]int{}}, map[traits][]*release.Workload{}
+	found, alike := &matchSet{named: map[string]int{}}, map[traits][]*release.Workload{}
 	for w := range c.release.Excluded(e.WithoutNegations()) {
 		if c.pods(w) > 0 {
 			t := traits{w.OnlyNode(), w.SelectsNodes(), w.Allows(finding.NoRoom.ID, c.settings), c.packedDemand(w, e.TopologyKey), c.spreadDemand(w)}
@@ -39,8 +39,8 @@ func (c *checker) newCrowd(e release.Exclusion) *crowd {
 }
 
 // sample returns the first workload that is not absent, then one of each sort.
-func (c *crowd) sample(absent map[*release.Workload]bool) (sample []*release.Workload) {
-	for _, workloads := range slices.Concat([][]*release.Workload{c.all}, c.alike) {
+func (m *matchSet) sample(absent map[*release.Workload]bool) (sample []*release.Workload) {
+	for _, workloads := range slices.Concat([][]*release.Workload{m.all}, m.alike) {
 		if i := slices.IndexFunc(workloads, func(w *release.Workload) bool { return !absent[w] }); i >= 0 {
 			sample = append(sample, workloads[i])
 		}
@@ -48,8 +48,8 @@ func (c *crowd) sample(absent map[*release.Workload]bool) (sample []*release.Wor
 	return sample
 }
 
-// names lists the crowd without some of its workloads, and with others.
-func (c *crowd) names(absent map[*release.Workload]bool, others []*release.Workload) string {
+// names lists the set without some of its workloads, and with others.
+func (m *matchSet) names(absent map[*release.Workload]bool, others []*release.Workload) string {
 	change := map[string]int{}
 	for w := range absent {
 		change[w.String()]--
@@ -58,14 +58,14 @@ func (c *crowd) names(absent map[*release.Workload]bool, others []*release.Workl
 		change[w.String()]++
 	}
 	var first []string
-	total := len(c.named)
+	total := len(m.named)
 	for name, by := range change {
-		if c.named[name]+by > 0 {
+		if m.named[name]+by > 0 {
 			first = append(first, name)
 		}
-		total += min(c.named[name]+by, 1) - min(c.named[name], 1)
+		total += min(m.named[name]+by, 1) - min(m.named[name], 1)
 	}
-	for _, name := range c.sortedNames[:min(len(c.named), spelling.MostListed+len(change))] {
+	for _, name := range m.sortedNames[:min(len(m.named), spelling.MostListed+len(change))] {
 		if _, changed := change[name]; !changed {
 			first = append(first, name)
 		}

@@ -1,10 +1,31 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 )
+
+// demand is a number of domains that pods need to themselves.
+type demand struct {
+	pods int
+	// daemons counts DaemonSets, each of which needs every domain.
+	daemons int
+}
+
+func (d demand) plus(other demand) demand {
+	return demand{d.pods + other.pods, d.daemons + other.daemons}
+}
+
+func larger(a, b demand) demand {
+	if cmp.Or(a.daemons-b.daemons, a.pods-b.pods) < 0 {
+		return b
+	}
+	return a
+}
+
+var onePod = demand{pods: 1}
 
 // pods returns how many pods a workload keeps running at the least. A DaemonSet counts as 1 if the nodes are not known.
 func (c *checker) pods(w *release.Workload) int {
@@ -42,7 +63,7 @@ func (c *checker) spreadDemand(w *release.Workload) demand {
 	case !w.Kind.PerNode:
 		return demand{pods: c.pods(w)}
 	case !onEveryNode(w):
-		return demand{} // its nodes may be others than its rivals'
+		return demand{} // it may run on other nodes than the pods that it excludes
 	}
 	return demand{daemons: 1}
 }
@@ -70,10 +91,10 @@ func (c *checker) mutualDemand(g *exclusionGroup) (sum demand) {
 	return sum
 }
 
-// largestDemand returns the largest footprint among workloads that may share domains with each other.
-func largestDemand(workloads []*release.Workload, footprint func(*release.Workload) demand) (largest demand) {
+// largestDemand returns the largest demand among workloads that may share domains with each other.
+func largestDemand(workloads []*release.Workload, demandOf func(*release.Workload) demand) (largest demand) {
 	for _, w := range workloads {
-		largest = larger(largest, footprint(w))
+		largest = larger(largest, demandOf(w))
 	}
 	return largest
 }
