@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
@@ -47,16 +46,4 @@ func NewCheck() Review {
 		}
 		return ErrReported
 	}}
-}
-
-func count(into **int, least int) func(string) error {
-	const most = 1_000_000
-	return func(text string) error {
-		number, err := strconv.Atoi(text)
-		if err != nil || number < least || number > most {
-			return fmt.Errorf("give a whole number from %d to %d", least, most)
-		}
-		*into = &number
-		return nil
-	}
 }

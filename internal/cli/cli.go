@@ -6,16 +6,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
-	"github.com/helm-reshape/helm-reshape/internal/engine/release"
-	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
-	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
 	"github.com/helm-reshape/helm-reshape/internal/relay"
-	"github.com/helm-reshape/helm-reshape/internal/spelling"
 	valuesschema "github.com/helm-reshape/helm-reshape/values-schema"
 )
 
@@ -71,48 +66,4 @@ func printing(name string, text func() []byte) func([]string, Streams) error {
 		_, err := streams.Out.Write(text())
 		return err
 	}
-}
-
-// newFlags returns a command's flag set, with Helm's flags for values. --help prints usage and then the flags.
-func newFlags(usage func() string, streams Streams) (*pflag.FlagSet, *arguments) {
-	flags, arguments := NewFlagSet(), &arguments{}
-	flags.SetOutput(io.Discard)
-	flags.Usage = func() { _, _ = fmt.Fprintf(streams.Out, "%s\nFlags:\n%s", usage(), flags.FlagUsagesWrapped(80)) }
-	flags.StringSliceVarP(&arguments.Files, "values", "f", nil, "read settings from a values `file`")
-	flags.StringArrayVar(&arguments.Set, "set", nil, "set `key=value`, as in Helm")
-	flags.StringArrayVar(&arguments.SetString, "set-string", nil, "set `key=string`")
-	flags.StringArrayVar(&arguments.SetJSON, "set-json", nil, "set `key=json`")
-	flags.Func("kube-version", "write no field that Kubernetes `1.N` would drop", func(text string) (err error) {
-		arguments.version, err = release.ParseVersion(text)
-		return err
-	})
-	return flags, arguments
-}
-
-// arguments are the flags that every command which reads manifests has.
-type arguments struct {
-	settings.Arguments
-	version int
-}
-
-// input takes the annotation that Helm 4 puts on every object as proof that it has sent the hooks too.
-func (a *arguments) input(manifests ...[]byte) rules.Input {
-	return rules.Input{
-		Manifests: manifests, Values: a.Values(), Cluster: &release.Cluster{Version: a.version},
-		HooksKnown: release.MentionsFilename(manifests[0]),
-	}
-}
-
-func parseFlags(flags *pflag.FlagSet, args []string) error {
-	err := flags.Parse(args)
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		var names []string
-		flags.VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-		remedy := spelling.Suggest("--"+unknown.GetSpecifiedName(), names)
-		if name, _, spaced := strings.Cut(unknown.GetSpecifiedName(), " "); spaced {
-			remedy = "Helm passes each --post-renderer-args as one argument, so write --" + name + "=VALUE"
-		}
-		return fmt.Errorf("%w\n  %s", err, remedy)
-	}
-	return err
 }

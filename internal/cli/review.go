@@ -12,8 +12,6 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
-	"github.com/helm-reshape/helm-reshape/internal/report"
-	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
 // A Review is a command that reports on manifests. The plugin runs it on a chart's.
@@ -23,13 +21,6 @@ type Review struct {
 	Flags *pflag.FlagSet
 	// Run writes the report, or nothing if settings or input are bad.
 	Run func(input rules.Input, out io.Writer) error
-}
-
-// NewFlagSet returns one that lists its flags in the order in which they are added.
-func NewFlagSet() *pflag.FlagSet {
-	flags := pflag.NewFlagSet("helm-reshape", pflag.ContinueOnError)
-	flags.SortFlags = false
-	return flags
 }
 
 // ErrReported stands for exit status 1 after a report that has said why.
@@ -103,53 +94,4 @@ func ignoreRefusal(err error) error {
 		return nil
 	}
 	return err
-}
-
-// Printable is a report in each format.
-type Printable interface {
-	WriteText(*report.Page)
-	WriteJSON(*report.Page) error
-	WriteAnnotations(*report.Page)
-}
-
-// AddOutputFlag adds -o, and returns what writes a report in the format that it asks for.
-func AddOutputFlag(flags *pflag.FlagSet) func(io.Writer, Printable) error {
-	format := addChoice(flags, "output", "o", "print text, json, or annotations for github", "text", "json", "github")
-	return func(out io.Writer, result Printable) error {
-		page := report.NewPage(out)
-		switch format.value {
-		case "json":
-			if err := result.WriteJSON(page); err != nil {
-				return err
-			}
-		case "github":
-			result.WriteAnnotations(page)
-		default:
-			result.WriteText(page)
-		}
-		_, err := page.WriteTo(out)
-		return err
-	}
-}
-
-// choice is a flag that takes one of a few words, the first by default.
-type choice struct {
-	value string
-	words []string
-}
-
-func addChoice(flags *pflag.FlagSet, name, shorthand, usage string, words ...string) *choice {
-	c := &choice{words[0], words}
-	flags.VarP(c, name, shorthand, usage)
-	return c
-}
-
-func (c *choice) String() string { return c.value }
-func (c *choice) Type() string   { return "word" }
-
-func (c *choice) Set(word string) error {
-	if c.value = word; !slices.Contains(c.words, word) {
-		return errors.New(spelling.Suggest(word, c.words))
-	}
-	return nil
 }

@@ -3,15 +3,12 @@ package explain
 import (
 	"bytes"
 	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
-	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 // Diff returns a unified diff of each document that changed, as if it were a file named Kind/name.
@@ -23,7 +20,7 @@ func Diff(r *release.Release) string {
 			continue // it holds settings, and is no object
 		}
 		if oldKind := cmp.Or(edit.OldKind, kind); holdsSecret(edit) {
-			fmt.Fprintf(&text, "Secrets %s and %s differ\n", fileName("a", oldKind, name, edit.Before), fileName("b", kind, name, edit.After))
+			text.WriteString(secretsDiffer(oldKind, kind, name, edit.Before, edit.After))
 		} else {
 			text.Write(unified(oldKind, kind, name, edit.Before, edit.After))
 		}
@@ -42,10 +39,4 @@ func fileName(side, kind, name string, content []byte) string {
 		return "/dev/null"
 	}
 	return finding.Printable(strings.TrimSuffix(side+"/"+kind+"/"+name, "/"))
-}
-
-// holdsSecret goes by the text of a list, as a Secret that was removed from it is only there.
-func holdsSecret(edit yamldoc.Edit) bool {
-	return slices.Contains([]string{edit.OldKind, edit.Root.Get("kind").Text()}, "Secret") ||
-		edit.Root.Get("items").Exists() && bytes.Contains(edit.Before, []byte("Secret"))
 }

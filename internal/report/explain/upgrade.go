@@ -67,7 +67,7 @@ func NewUpgrade(before, after *release.Release, restart func(before, after *rele
 		u.Changed = append(u.Changed, id.kind+"/"+id.name)
 		was, is := canonical(old), canonical(current)
 		if bytes.Equal(was, is) {
-			fmt.Fprintf(&text, "Secrets %s and %s differ\n", fileName("a", id.kind, id.name, was), fileName("b", id.kind, id.name, is))
+			text.WriteString(secretsDiffer(id.kind, id.kind, id.name, was, is))
 		}
 		text.Write(unified(oldID.kind, id.kind, id.name, was, is))
 	}
@@ -91,56 +91,8 @@ func canonical(object *yamldoc.Node) []byte {
 	return []byte(yamldoc.From(object.Value()).YAML())
 }
 
-// maskSecrets shows only which keys of a Secret change, in a custom resource that holds one too. Either may be nil.
-func maskSecrets(old, current *yamldoc.Node) {
-	// Templates and policies hold whole objects, often in lists that cannot be paired.
-	for _, side := range []*yamldoc.Node{old, current} {
-		for node := range side.Walk() {
-			if node != side && node.Get("kind").Text() == "Secret" {
-				maskSecret(node, nil)
-			}
-		}
-	}
-	if strings.HasSuffix(cmp.Or(current, old).Get("kind").Text(), "Secret") {
-		maskSecret(old, current)
-	}
-}
-
-func maskSecret(old, current *yamldoc.Node) {
-	hidden := map[string]bool{"data": true, "stringData": true}
-	// A Secret's other fields are data that is misspelt or wrongly indented. A reference to one has no metadata.
-	if either := cmp.Or(current, old); either.Get("kind").Text() == "Secret" && either.Get("metadata").Exists() {
-		for _, field := range slices.Concat(old.Fields(), current.Fields()) {
-			hidden[field.Key()] = !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, field.Key())
-		}
-	}
-	for key, hide := range hidden {
-		if hide {
-			maskValues(old.Get(key), current.Get(key))
-		}
-	}
-	maskValues(old.Get("metadata", "annotations"), current.Get("metadata", "annotations"))
-}
-
-func maskValues(old, current *yamldoc.Node) {
-	for _, side := range []*yamldoc.Node{old, current} {
-		if side.Exists() && side.Type() != yamldoc.Map { // The API server will reject it, but it is still a secret.
-			defer side.Assign("(hidden)")
-		}
-	}
-	changed := func(field *yamldoc.Node) bool {
-		return old.Get(field.Key()).Exists() && !old.Get(field.Key()).Equal(field)
-	}
-	for _, field := range current.Fields() {
-		field.Assign(map[bool]string{true: "(hidden, and changed)", false: "(hidden)"}[changed(field)])
-	}
-	for _, field := range old.Fields() {
-		field.Assign("(hidden)")
-	}
-}
-
 // Differs is also true where only the running pods differ from what the upgrade applies.
-func (u Upgrade) Differs() bool { return len(u.Changed) > 0 || u.restarts() > 0 }
+func (u Upgrade) Differs() bool { return len(u.Changed) > 0 || len(u.restarted()) > 0 }
 
 // ChangesKind reports whether a workload may need a handover.
 func (u Upgrade) ChangesKind() bool {
@@ -149,13 +101,8 @@ func (u Upgrade) ChangesKind() bool {
 	})
 }
 
-func (u Upgrade) restarts() (count int) {
-	for _, row := range u.Workloads {
-		if row.Restart == "yes" {
-			count++
-		}
-	}
-	return count
+func (u Upgrade) restarted() []Row {
+	return slices.DeleteFunc(slices.Clone(u.Workloads), func(row Row) bool { return row.Restart != "yes" })
 }
 
 // WriteSummary writes the table, and the defaults that wait.
@@ -199,8 +146,8 @@ func (u Upgrade) WriteText(page *report.Page) {
 
 func (u Upgrade) tally() string {
 	restarts := "no restart"
-	if u.restarts() > 0 {
-		restarts = "a restart of " + spelling.Count(u.restarts(), "workload")
+	if count := len(u.restarted()); count > 0 {
+		restarts = "a restart of " + spelling.Count(count, "workload")
 	}
 	return "Changes to " + spelling.Count(len(u.Changed), "object") + ", and " + restarts + "."
 }
@@ -210,9 +157,7 @@ func (u Upgrade) WriteJSON(page *report.Page) error { return page.JSON(u) }
 // WriteAnnotations writes one notice, and a warning for each workload that restarts.
 func (u Upgrade) WriteAnnotations(page *report.Page) {
 	page.Annotation("notice", u.tally(), u.Changed...)
-	for _, row := range u.Workloads {
-		if row.Restart == "yes" {
-			page.Annotation("warning", row.After.Kind+"/"+row.Name, "Its pods restart.")
-		}
+	for _, row := range u.restarted() {
+		page.Annotation("warning", row.After.Kind+"/"+row.Name, "Its pods restart.")
 	}
 }
