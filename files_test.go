@@ -92,6 +92,25 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestResourceListAsPeopleSaveIt(t *testing.T) {
+	const list = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems: []\nfunctionConfig:\n  reshape: {kind: Cow}\n"
+	for name, save := range savedAs {
+		if _, _, errOut := runOnFiles(t, save(list), ""); !strings.Contains(errOut.String(), "Cow") {
+			t.Errorf("%s: the config is not read: %q", name, &errOut)
+		}
+	}
+}
+
+// PowerShell writes a byte-order mark even when Helm has failed.
+func TestCheckRefusesOnlyAByteOrderMark(t *testing.T) {
+	for _, empty := range []string{"\ufeff", "\xff\xfe", "\xff\xfe\r\x00\n\x00"} {
+		var out bytes.Buffer
+		if status := cli.Main([]string{"check"}, cli.Streams{In: strings.NewReader(empty), Out: &out, Err: &out}); status != 2 || !strings.Contains(out.String(), "is empty") {
+			t.Errorf("%q gives exit status %d and %q", empty, status, &out)
+		}
+	}
+}
+
 func TestDamagedFilesGetTheirCause(t *testing.T) {
 	bareCR := replacing(`\n`, "\r")
 	for _, test := range []struct{ manifests, values, want string }{

@@ -12,6 +12,7 @@ import (
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 // A Review is a command that reports on manifests. The plugin runs it on a chart's.
@@ -52,7 +53,7 @@ func reviewing(name string, newReview func() Review) func([]string, Streams) err
 			}
 		}
 		// A pipe from a Helm that failed is empty, and must not pass for a sound release.
-		if !slices.ContainsFunc(inputs, func(input []byte) bool { return len(bytes.TrimSpace(input)) > 0 }) {
+		if !slices.ContainsFunc(inputs, func(input []byte) bool { return len(bytes.Trim(yamldoc.ToUTF8(input), "\ufeff \t\r\n")) > 0 }) {
 			return errors.New("the input is empty, so there is nothing to " + name + "\n  if it is piped from Helm, see whether Helm failed")
 		}
 		err := review.Run(arguments.input(inputs...), streams.Out)

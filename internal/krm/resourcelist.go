@@ -28,7 +28,7 @@ type ResourceList struct {
 
 // Read returns nil unless the input is one ResourceList. Ordinary manifests cost it one search.
 func Read(input []byte) *ResourceList {
-	if !bytes.Contains(input, []byte(listKind)) || !bytes.Contains(input, []byte(listVersion)) {
+	if text := yamldoc.ToUTF8(input); !bytes.Contains(text, []byte(listKind)) || !bytes.Contains(text, []byte(listVersion)) {
 		return nil
 	}
 	stream, faults := yamldoc.Split(input)

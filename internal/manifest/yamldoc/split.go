@@ -18,10 +18,7 @@ func Split(data []byte) (*Stream, []*Error) {
 	if len(data) > MaxBytes {
 		return &Stream{}, []*Error{{Problem: errTooLarge.Error()}}
 	}
-	// Only UTF-16 starts with such a byte; other input is spared the copy.
-	if len(data) > 0 && data[0] >= 0xfe {
-		data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
+	data = ToUTF8(data)
 	stream := &Stream{}
 	if rest, ok := bytes.CutPrefix(data, byteOrderMark); ok {
 		stream.byteOrderMark, data = true, rest
@@ -34,6 +31,14 @@ func Split(data []byte) (*Stream, []*Error) {
 		return &Stream{}, []*Error{{Problem: errTooManyDocuments.Error()}}
 	}
 	return stream, faults
+}
+
+// ToUTF8 decodes UTF-16. Only that starts with such a byte, and other input is spared the copy.
+func ToUTF8(data []byte) []byte {
+	if len(data) > 0 && data[0] >= 0xfe {
+		data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	return data
 }
 
 func startsWithBrace(text []byte) bool {
