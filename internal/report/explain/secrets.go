@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -15,10 +14,18 @@ func secretsDiffer(oldKind, kind, name string, before, after []byte) string {
 	return fmt.Sprintf("Secrets %s and %s differ\n", fileName("a", oldKind, name, before), fileName("b", kind, name, after))
 }
 
-// holdsSecret goes by the text of a list, as a Secret that was removed from it is only there.
+// holdsSecret reports whether either side is a Secret, or has one inside it, as a list or a custom resource can.
 func holdsSecret(edit yamldoc.Edit) bool {
-	return slices.Contains([]string{edit.OldKind, edit.Root.Get("kind").Text()}, "Secret") ||
-		edit.Root.Get("items").Exists() && bytes.Contains(edit.Before, []byte("Secret"))
+	before, _ := yamldoc.Parse(string(edit.Before)) // It was parsed before it was edited.
+	for _, side := range []*yamldoc.Node{before, edit.Root} {
+		for node := range side.Walk() {
+			isReference := !node.Get("metadata").Exists() && !node.Get("data").Exists() && !node.Get("stringData").Exists()
+			if kind := node.Get("kind").Text(); kind == "Secret" && !isReference || kind == "SecretList" {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // maskSecrets shows only which keys of a Secret change, in a custom resource that holds one too. Either may be nil.
