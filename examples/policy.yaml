@@ -5,7 +5,7 @@ reshape:
   # A Deployment with one replica gets two, and with them a PodDisruptionBudget and anti-affinity.
   minReplicas: 2
 
-  # For every pod, hooks and tests included, wherever the chart says nothing.
+  # For every pod, wherever the chart says nothing. docs/policy.md says which hooks and Jobs it reaches.
   podDefaults:
     spec:
       # A PriorityClass must exist: kubectl create priorityclass standard --value 1000

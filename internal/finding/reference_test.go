@@ -32,7 +32,7 @@ func reference() string {
 		{"Changes", "The post-renderer's edits, as `explain` lists them.", "To turn it off", changes},
 		{"Notes", "Why a default is missing. `explain` lists them, and so does the plugin after an install or an upgrade.", "To get it now", notes},
 		{"Risks", "The post-renderer and `check` report these. An error stops the release, and a final one cannot be allowed.", "Remedy", risks},
-		{"Checks", "Only `check` reports these. It raises a warning to an error where a stage is certain to block, `drain-stalls` aside.", "Remedy", checks},
+		{"Checks", "Only `check` reports these. It raises a warning to an error where a stage is certain to block; for `drain-stalls` that takes real nodes. A finding about a drain that may still end is a warning.", "Remedy", checks},
 		{"States", "Only `status` reports these.", "Remedy", states},
 		{"Faults", "Mistakes in what was given. Each message has its own remedy, and the exit status is 2.", "Remedy", faults},
 	} {
