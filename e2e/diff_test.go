@@ -96,6 +96,8 @@ func TestDiffSaysWhatTheUpgradeDoes(t *testing.T) {
 
 		switching := helm.With("web", chart, "--reuse-values", toDaemonSet)
 		expectText(t, switching.Must("reshape", "diff"), "→ DaemonSet", "Handover plan:", "start DaemonSet/web beside Deployment/web", "+kind: DaemonSet")
+		expectText(t, switching.Must("reshape", "diff", "--allow-downtime"), "Handover plan:")
+		expectText(t, switching.Must("reshape", "diff", "--no-handover"), "→ DaemonSet", "!Handover plan:")
 		expectText(t, switching.Run("reshape", "upgrade", "--dry-run").Stderr, "→ DaemonSet", "RESTART", "Handover plan:")
 		if result := switching.Run("reshape", "diff", "--set=reshape.replicsa=1"); result.ExitCode != 2 || !strings.Contains(result.Stderr, "did you mean") {
 			t.Errorf("a mistake gives %s", result)

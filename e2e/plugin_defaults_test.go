@@ -67,6 +67,11 @@ spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}
 				t.Fatalf("the budgets are %q", budgetNames(ns))
 			}
 		}
+		// Helm 3 shows its hooks only in a dry run, which must not get the plugin's own flags.
+		ns = harness.SharedCluster(t).Namespace(t, 0)
+		if installWeb(t, ns.Helm(version), chart, "--no-handover"); budgetNames(ns) != "hooked" {
+			t.Fatalf("with --no-handover, the budgets are %q", budgetNames(ns))
+		}
 	})
 }
 

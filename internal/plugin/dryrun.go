@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/helm-reshape/helm-reshape/internal/plugin/handover"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
@@ -34,7 +35,7 @@ func (d dryRelease) hookStream() []byte {
 // dryRun runs an install or an upgrade whose arguments ask for a dry run. stderr may be nil.
 func (r *rendering) dryRun(args helmcli.Args, postRender helmcli.PostRender, stderr io.Writer) (stored dryRelease, err error) {
 	var output bytes.Buffer
-	args = args.Without("debug").With("output", "json")
+	args = args.Without("debug", handover.AllowDowntimeFlag, handover.NoHandoverFlag).With("output", "json")
 	if err := r.helm.Run(r.ctx, helmcli.Call{Args: args, PostRender: postRender, Stdin: r.stdin, Stdout: &output, Stderr: stderr}); err != nil {
 		return stored, err
 	}
