@@ -1,14 +1,11 @@
 package plugin
 
 import (
-	"bytes"
-	"context"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/argocd"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
@@ -34,37 +31,29 @@ environment. See docs/argocd.md.`,
 			if err := app.FetchDependencies(cmd.Context(), helm, cmd.ErrOrStderr()); err != nil {
 				return err
 			}
-			in := &invocation{helm: helm, stdin: strings.NewReader(app.Values), stderr: cmd.ErrOrStderr(), warned: map[string]bool{}}
-			if in.args, in.namespace, err = helm.Export(app.Args); err != nil {
+			in, err := newInvocation(cmd, helm, app.Args)
+			if err != nil {
 				return err
 			}
-			return withChart(func(_ context.Context, r *rendering) error {
-				manifests, err := r.renderApplication(app)
-				if err == nil {
-					_, err = cmd.OutOrStdout().Write(manifests)
-				}
-				return err
-			})(cmd.Context(), in)
+			in.stdin = strings.NewReader(app.Values)
+			return withChart(func(r *rendering) error { return r.printApplication(app) })(cmd.Context(), in)
 		},
 	}
 }
 
-// renderApplication runs Helm as Argo CD would, with no post-renderer, and then the rules.
-func (r *rendering) renderApplication(app *argocd.Application) ([]byte, error) {
-	var rendered bytes.Buffer
-	r.stdout = &rendered
-	if err := r.runHelm(r.ctx, r.args, nil); err != nil {
-		return nil, err
-	}
-	input, err := r.input(rendered.Bytes(), true)
+// printApplication runs Helm as Argo CD would, with no post-renderer, and then the rules.
+func (r *rendering) printApplication(app *argocd.Application) error {
+	rendered, err := r.helm.Output(r.ctx, helmcli.Call{Args: r.args, Stdin: r.stdin, Stderr: r.stderr})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	input.HooksUnreachable = false // Argo CD runs the hooks that are printed, whichever Helm rendered them.
-	result := rules.Run(input)
-	if err := result.Findings.Err(); err != nil {
-		return nil, err
+	r.hooksUnreachable = false // Argo CD runs the hooks that are printed, whichever Helm rendered them.
+	manifests, err := r.reshape(rendered, true)
+	if err == nil {
+		manifests, err = app.OrderSync(rendered, manifests)
 	}
-	r.warn(append(result.Findings, unreadSettings(r.values.Tree, rendered.Bytes())...))
-	return app.OrderSync(rendered.Bytes(), result.Release.Bytes(0))
+	if err == nil {
+		_, err = r.stdout.Write(manifests)
+	}
+	return err
 }

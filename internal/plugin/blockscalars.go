@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -49,18 +48,13 @@ func (r *rendering) renderPlainly() ([]byte, error) {
 	}
 	args := r.args.Only("generate-name", "name-template", "kube-version", "api-versions").With("skip-schema-validation", "true")
 	args.Command, args.Flags = "template", append(args.Flags, helmcli.Flag{Name: "values", Content: values})
-	var output bytes.Buffer
-	render := func(args helmcli.Args) error {
-		output.Reset()
-		return r.helm.Run(r.ctx, helmcli.Call{Args: args, Stdout: &output})
-	}
 	// With the cluster a chart renders as it has just done, but Helm then rejects a carrier, or a kind whose CRD is still to come.
 	if r.helm.UsesCluster(r.args) {
 		isUpgrade := strconv.FormatBool(r.previous != nil || r.args.Bool("is-upgrade"))
-		if render(asPreview(args).With("is-upgrade", isUpgrade).With("take-ownership", "true")) == nil {
-			return output.Bytes(), nil
+		preview := asPreview(args).With("is-upgrade", isUpgrade).With("take-ownership", "true")
+		if output, err := r.helm.Output(r.ctx, helmcli.Call{Args: preview}); err == nil {
+			return output, nil
 		}
 	}
-	err = render(args)
-	return output.Bytes(), err
+	return r.helm.Output(r.ctx, helmcli.Call{Args: args})
 }

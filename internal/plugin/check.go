@@ -41,7 +41,7 @@ func newCheckCommand() *cobra.Command {
 		}
 		in.args.Command = "upgrade"
 		in.args = in.args.With("install", "true")
-		return withChart(func(ctx context.Context, r *rendering) error {
+		return withChart(func(r *rendering) error {
 			input, err := r.previewInput()
 			if err != nil {
 				return err

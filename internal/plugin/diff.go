@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -26,8 +25,8 @@ func newDiffCommand() *cobra.Command {
 		Use:     "diff RELEASE CHART",
 		Short:   "Show what an upgrade would change, and what restarts",
 		Example: "  helm reshape diff web ./chart --reuse-values --set reshape.kind=DaemonSet",
-	}, withChart(func(ctx context.Context, r *rendering) error {
-		upgrade, err := r.diff(ctx)
+	}, withChart(func(r *rendering) error {
+		upgrade, err := r.diff()
 		if err != nil {
 			return err
 		}
@@ -38,7 +37,7 @@ func newDiffCommand() *cobra.Command {
 	}))
 }
 
-func (r *rendering) diff(ctx context.Context) (upgrade explain.Upgrade, err error) {
+func (r *rendering) diff() (upgrade explain.Upgrade, err error) {
 	if r.previous == nil && !r.args.Bool("install") {
 		return upgrade, fmt.Errorf("%w; pass --install to see what an install would make", r.notFound(storage.ErrNotFound))
 	}
@@ -49,7 +48,7 @@ func (r *rendering) diff(ctx context.Context) (upgrade explain.Upgrade, err erro
 	if upgrade = r.compare(manifest, hooks); upgrade.ChangesKind() {
 		stored, err := r.releaseToHandOver()
 		if err == nil {
-			upgrade.Handover, err = stored.Steps(ctx, r.args, []byte(manifest))
+			upgrade.Handover, err = stored.Steps(r.ctx, r.args, []byte(manifest))
 		}
 		return upgrade, err
 	}

@@ -34,14 +34,14 @@ func (d dryRelease) hookStream() []byte {
 
 // dryRun runs an install or an upgrade whose arguments ask for a dry run. stderr may be nil.
 func (r *rendering) dryRun(args helmcli.Args, postRender helmcli.PostRender, stderr io.Writer) (stored dryRelease, err error) {
-	var output bytes.Buffer
 	args = args.Without("debug", handover.AllowDowntimeFlag, handover.NoHandoverFlag).With("output", "json")
-	if err := r.helm.Run(r.ctx, helmcli.Call{Args: args, PostRender: postRender, Stdin: r.stdin, Stdout: &output, Stderr: stderr}); err != nil {
+	output, err := r.helm.Output(r.ctx, helmcli.Call{Args: args, PostRender: postRender, Stdin: r.stdin, Stderr: stderr})
+	if err != nil {
 		return stored, err
 	}
 	// Lines about dependencies or a download may come first.
-	text := output.Bytes()
-	return stored, json.Unmarshal(text[bytes.LastIndex(text, []byte("\n{"))+1:], &stored)
+	err = json.Unmarshal(output[bytes.LastIndex(output, []byte("\n{"))+1:], &stored)
+	return stored, err
 }
 
 // asPreview spares Helm the download of the server's schemas, which is much of a dry run.
@@ -67,11 +67,11 @@ func dropManifests([]byte) ([]byte, error) { return []byte("# Only the hooks are
 func (r *rendering) renderHooks() []byte {
 	args := r.args.Without("post-renderer", "post-renderer-args", "dependency-update", "no-hooks", "skip-tests", "show-only", "include-crds", "debug")
 	if args.Command == "template" {
-		var output bytes.Buffer
-		if r.helm.Run(r.ctx, helmcli.Call{Args: args, PostRender: dropManifests, Stdout: &output}) != nil {
+		output, err := r.helm.Output(r.ctx, helmcli.Call{Args: args, PostRender: dropManifests})
+		if err != nil {
 			return nil
 		}
-		return output.Bytes()
+		return output
 	}
 	if !args.DryRun() {
 		args = args.With("dry-run", "server")

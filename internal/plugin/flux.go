@@ -122,14 +122,14 @@ func (f *fluxCommand) export(ctx context.Context, in *invocation) (export *flux.
 	if f.release.SkipsSchema() {
 		in.args = in.args.With("skip-schema-validation", "true")
 	}
-	err = withChart(func(ctx context.Context, r *rendering) error {
+	err = withChart(func(r *rendering) error {
 		if !f.release.SkipsSchema() && r.values.Tree[settings.Key] == nil && hasSettings(values) {
 			return errors.New("the chart's values.schema.json rejects the key reshape, so Flux would too; move it to global.reshape")
 		}
-		if err := f.checkLocalVersion(ctx, r, version); err != nil {
+		if err := f.checkLocalVersion(r, version); err != nil {
 			return err
 		}
-		if export, err = f.render(ctx, r); err != nil && strings.Contains(string(values)+f.release.ReleaseName(), "${") {
+		if export, err = f.render(r); err != nil && strings.Contains(string(values)+f.release.ReleaseName(), "${") {
 			return fmt.Errorf("%w\nThe chart was given each ${variable} as text. Write out any that is a number or decides a name", err)
 		}
 		return err
@@ -140,19 +140,20 @@ func (f *fluxCommand) export(ctx context.Context, in *invocation) (export *flux.
 	return export, err
 }
 
-func (f *fluxCommand) render(ctx context.Context, r *rendering) (*flux.Export, error) {
-	var renderings [2]bytes.Buffer
-	for i := range renderings {
-		if err := r.helm.Run(ctx, helmcli.Call{Args: r.args, Stdout: &renderings[i], Stderr: r.stderr}); err != nil {
-			return nil, fmt.Errorf("the chart was not rendered: %w", err)
-		}
+func (f *fluxCommand) render(r *rendering) (*flux.Export, error) {
+	manifests, err := r.renderChart()
+	if err != nil {
+		return nil, err
 	}
-	manifests := renderings[0].Bytes()
+	second, err := r.renderChart()
+	if err != nil {
+		return nil, err
+	}
 	input, err := r.input(manifests, true)
 	if err != nil {
 		return nil, err
 	}
-	export, err := f.release.Export(input, renderings[1].Bytes())
+	export, err := f.release.Export(input, second)
 	if err == nil {
 		r.warn(append(export.Findings, unreadSettings(r.values.Tree, manifests)...))
 	}
@@ -170,15 +171,14 @@ func (f *fluxCommand) chartVersion(given string, files []flux.File) (string, err
 }
 
 // checkLocalVersion refuses a folder or an archive that a new version has left behind. Helm takes those as they are.
-func (f *fluxCommand) checkLocalVersion(ctx context.Context, r *rendering, version string) error {
+func (f *fluxCommand) checkLocalVersion(r *rendering, version string) error {
 	wanted, _ := semver.NewConstraint(version)
 	if version == "" || wanted == nil || r.args.Positional[1] != f.chart { // It names no version, or Helm has fetched the chart by it.
 		return nil
 	}
-	var shown bytes.Buffer
 	var chart struct{ Version string }
-	err := r.helm.Run(ctx, helmcli.Call{Args: helmcli.Args{Command: "show chart", Positional: []string{f.chart}}, Stdout: &shown, Stderr: r.stderr})
-	if err := errors.Join(err, yaml.Unmarshal(shown.Bytes(), &chart)); err != nil {
+	shown, err := r.helm.Output(r.ctx, helmcli.Call{Args: helmcli.Args{Command: "show chart", Positional: []string{f.chart}}, Stderr: r.stderr})
+	if err := errors.Join(err, yaml.Unmarshal(shown, &chart)); err != nil {
 		return err
 	}
 	if actual, _ := semver.NewVersion(chart.Version); actual != nil && !wanted.Check(actual) {

@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -38,34 +37,34 @@ func wantsGuard(result rules.Result) bool {
 }
 
 // updateGuard follows an install or an upgrade that succeeded. The release stands either way, so a failure is only a warning.
-func (r *rendering) updateGuard(ctx context.Context) {
+func (r *rendering) updateGuard() {
 	wanted := wantsGuard(r.result)
 	if !wanted && r.previous == nil {
 		return
 	}
-	if err := r.setGuard(ctx, wanted); err != nil && wanted {
+	if err := r.setGuard(wanted); err != nil && wanted {
 		fmt.Fprintf(r.stderr, "warning: the release is not guarded against a plain `helm upgrade`: %v\n", err)
 	} else if err != nil {
 		fmt.Fprintf(r.stderr, "warning: the release may still be guarded against a plain `helm upgrade`: %v\n", err)
 	}
 }
 
-func (r *rendering) setGuard(ctx context.Context, wanted bool) error {
-	store, last, err := r.newestRevision(ctx)
+func (r *rendering) setGuard(wanted bool) error {
+	store, last, err := r.newestRevision()
 	if err != nil || last.Status != storage.Deployed {
 		return err
 	}
 	first := wanted && !last.Guarded()
-	if first && !r.helm.KeepsLabels(ctx) {
+	if first && !r.helm.KeepsLabels(r.ctx) {
 		return errors.New("that needs Helm 3.13")
 	}
 	if wanted != last.Guarded() {
 		last.SetGuarded(wanted)
-		if err := store.Update(ctx, last); err != nil {
+		if err := store.Update(r.ctx, last); err != nil {
 			return err
 		}
 	}
-	if !wanted || guard.Denies(ctx, store, last) {
+	if !wanted || guard.Denies(r.ctx, store, last) {
 		return nil
 	}
 	noPolicy := errors.New("an administrator can mend that with `helm reshape guard | kubectl apply -f -`")
@@ -73,7 +72,7 @@ func (r *rendering) setGuard(ctx context.Context, wanted bool) error {
 		return noPolicy
 	}
 	reader, _ := r.cluster() // The store came from it.
-	switch err := guard.Install(ctx, reader.Client, store, last); {
+	switch err := guard.Install(r.ctx, reader.Client, store, last); {
 	case apierrors.IsForbidden(err):
 		return noPolicy
 	case apierrors.IsNotFound(err):

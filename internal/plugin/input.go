@@ -11,13 +11,13 @@ import (
 // input gathers what the rules take, once Helm has rendered the manifests.
 func (r *rendering) input(manifests []byte, hasHooks bool) (input rules.Input, err error) {
 	if r.args.Bool("dependency-update") { // The subcharts from which values are imported may only now be there.
-		if err := r.readValues(r.ctx); err != nil {
+		if err := r.readValues(); err != nil {
 			return input, err
 		}
 	}
 	input = rules.Input{Manifests: [][]byte{manifests}, Values: r.values, HooksKnown: hasHooks, Cluster: &release.Cluster{Namespace: r.namespace}}
 	input.Cluster.Version, _ = release.ParseVersion(r.args.Value("kube-version")) // Helm has checked it.
-	input.HooksUnreachable = r.helm.Major == 3
+	input.HooksUnreachable = r.hooksUnreachable
 	usesCluster := r.helm.UsesCluster(r.args)
 	if hasHooks && !usesCluster {
 		return input, nil

@@ -1,8 +1,6 @@
 package plugin
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 )
 
@@ -11,8 +9,8 @@ func newInstallCommand() *cobra.Command {
 		Use:     "install NAME CHART",
 		Short:   "Install a chart, reshaped",
 		Example: "  helm reshape install web ./chart --set reshape.kind=DaemonSet",
-	}, withChart(func(ctx context.Context, r *rendering) error {
-		defer r.isolateHiddenTests(ctx)
-		return r.runHelm(ctx, r.args, r.postRender)
+	}, withChart(func(r *rendering) error {
+		defer r.isolateHiddenTests()
+		return r.runHelm(r.ctx, r.args, r.postRender)
 	}))
 }

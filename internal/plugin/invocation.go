@@ -29,6 +29,13 @@ type invocation struct {
 	warned  map[string]bool
 }
 
+func newInvocation(cmd *cobra.Command, helm helmcli.Helm, args helmcli.Args) (in *invocation, err error) {
+	in = &invocation{helm: helm, stdin: cmd.InOrStdin(), stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(), warned: map[string]bool{}}
+	in.cluster = sync.OnceValues(in.connect)
+	in.args, in.namespace, err = helm.Export(args)
+	return in, err
+}
+
 // wrapping makes cmd take the arguments of a Helm command, and borrow that
 // command's help and completions.
 func wrapping(helmCommand string, cmd *cobra.Command, run func(context.Context, *invocation) error) *cobra.Command {
@@ -46,16 +53,10 @@ func wrapping(helmCommand string, cmd *cobra.Command, run func(context.Context, 
 		if args.Bool("help") {
 			return cmd.Help()
 		}
-		args, namespace, err := helm.Export(args)
+		in, err := newInvocation(cmd, helm, args)
 		if err != nil {
 			return err
 		}
-		in := &invocation{
-			helm: helm, args: args, namespace: namespace,
-			stdin: cmd.InOrStdin(), stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr(),
-			warned: map[string]bool{},
-		}
-		in.cluster = sync.OnceValues(in.connect)
 		return run(cmd.Context(), in)
 	}
 	cmd.SetUsageTemplate(fmt.Sprintf(`Usage:

@@ -32,13 +32,13 @@ func (in *invocation) isolateTests(ctx context.Context, releases *storage.Store,
 // isolateHiddenTests follows an install or an upgrade by Helm 3, which shows a
 // post-renderer no hooks. The release stands either way, so a failure is only a
 // warning.
-func (r *rendering) isolateHiddenTests(ctx context.Context) {
-	if r.helm.Major != 3 || r.args.DryRun() || r.reshaped == nil || ctx.Err() != nil {
+func (r *rendering) isolateHiddenTests() {
+	if r.helm.Major != 3 || r.args.DryRun() || r.reshaped == nil || r.ctx.Err() != nil {
 		return
 	}
-	releases, revision, err := r.newestRevision(ctx)
+	releases, revision, err := r.newestRevision()
 	if err == nil && (r.previous == nil || revision.Revision > r.previous.Revision) { // A refused upgrade stores none.
-		err = r.isolateTests(ctx, releases, revision)
+		err = r.isolateTests(r.ctx, releases, revision)
 	}
 	if err != nil && !errors.Is(err, storage.ErrNotFound) { // --atomic removes a failed install.
 		fmt.Fprintf(r.stderr, "warning: the test pods keep their labels, so run the tests with `helm reshape test`: %v\n", err)

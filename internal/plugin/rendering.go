@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,11 +21,13 @@ import (
 // args can be given to Helm any number of times.
 type rendering struct {
 	*invocation
-	ctx     context.Context // for postRender, which Helm calls
+	ctx     context.Context // the command's, since Helm calls postRender without one
 	request *helmvalues.Request
 	values  settings.Values
 	// previous is the revision that an upgrade starts from, or nil.
 	previous *storage.Record
+	// hooksUnreachable is true where Helm 3 will run the hooks, as the chart rendered them.
+	hooksUnreachable bool
 	// hiddenHooks is nil unless Helm 3 has rendered them already.
 	hiddenHooks []byte
 	// reshaped is the last result of postRender, and nil after a failure.
@@ -33,7 +36,7 @@ type rendering struct {
 }
 
 // withChart reads the chart and the values that the arguments name, then calls run.
-func withChart(run func(context.Context, *rendering) error) func(context.Context, *invocation) error {
+func withChart(run func(*rendering) error) func(context.Context, *invocation) error {
 	return func(ctx context.Context, in *invocation) error {
 		least := 1
 		if in.args.Command == "upgrade" {
@@ -52,13 +55,13 @@ func withChart(run func(context.Context, *rendering) error) func(context.Context
 		defer request.Close()
 		in.args = request.Args
 
-		r := &rendering{invocation: in, ctx: ctx, request: request}
-		if err := r.readValues(ctx); err != nil {
+		r := &rendering{invocation: in, ctx: ctx, request: request, hooksUnreachable: in.helm.Major == 3}
+		if err := r.readValues(); err != nil {
 			return err
 		}
-		if err = run(ctx, r); err == nil && r.reshaped != nil && !in.args.DryRun() {
+		if err = run(r); err == nil && r.reshaped != nil && !in.args.DryRun() {
 			summarize(in.stderr, r.result)
-			r.updateGuard(ctx)
+			r.updateGuard()
 		}
 		return err
 	}
@@ -66,8 +69,8 @@ func withChart(run func(context.Context, *rendering) error) func(context.Context
 
 // readValues gives the post-renderer the values that Helm will use, which in an upgrade
 // depend on the revision that it starts from.
-func (r *rendering) readValues(ctx context.Context) (err error) {
-	if r.previous, err = r.previousRevision(ctx); err == nil {
+func (r *rendering) readValues() (err error) {
+	if r.previous, err = r.previousRevision(r.ctx); err == nil {
 		r.values.Tree, err = r.request.Values(r.previous)
 	}
 	return err
@@ -107,6 +110,15 @@ func (in *invocation) previousRevision(ctx context.Context) (*storage.Record, er
 	return previous, err
 }
 
+// renderChart runs `helm template` with no post-renderer of ours.
+func (r *rendering) renderChart() ([]byte, error) {
+	manifests, err := r.helm.Output(r.ctx, helmcli.Call{Args: r.args, Stdin: r.stdin, Stderr: r.stderr})
+	if err != nil {
+		return nil, fmt.Errorf("the chart was not rendered: %w", err)
+	}
+	return manifests, nil
+}
+
 // postRender is Helm's post-renderer.
 func (r *rendering) postRender(manifests []byte) ([]byte, error) {
 	if r.helm.Major == 4 {
@@ -135,16 +147,16 @@ func (r *rendering) reshape(manifests []byte, hasHooks bool) ([]byte, error) {
 }
 
 // newestRevision returns the one that the command has stored. Where Helm generated the name, it goes by the objects.
-func (r *rendering) newestRevision(ctx context.Context) (*storage.Store, *storage.Record, error) {
+func (r *rendering) newestRevision() (*storage.Store, *storage.Record, error) {
 	releases, err := r.releases()
 	if err != nil {
 		return nil, nil, err
 	}
 	if named := len(r.args.Positional) == 2; named {
-		revision, err := releases.Last(ctx, r.args.Positional[0])
+		revision, err := releases.Last(r.ctx, r.args.Positional[0])
 		return releases, revision, err
 	}
-	revisions, err := releases.FirstRevisions(ctx)
+	revisions, err := releases.FirstRevisions(r.ctx)
 	names := func(manifests []byte) (names []string) {
 		for _, o := range release.ReadStored(manifests, r.namespace).Regular() {
 			names = append(names, o.String())

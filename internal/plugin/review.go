@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/helm-reshape/helm-reshape/internal/cli"
-	"github.com/helm-reshape/helm-reshape/internal/plugin/helmcli"
 )
 
 func newExplainCommand() *cobra.Command {
@@ -28,16 +26,16 @@ type reviewError struct{ error }
 func (e reviewError) Unwrap() error { return e.error }
 
 // onTemplate runs a review on what `helm template` renders, which has the hooks under either Helm.
-func onTemplate(review cli.Review) func(context.Context, *rendering) error {
-	return func(ctx context.Context, r *rendering) error {
+func onTemplate(review cli.Review) func(*rendering) error {
+	return func(r *rendering) error {
 		if partial := r.args.Only("show-only", "output-dir").Flags; len(partial) > 0 {
 			return fmt.Errorf("--%s: this command needs the whole release, and writes no manifests", partial[0].Name)
 		}
-		var manifests bytes.Buffer
-		if err := r.helm.Run(ctx, helmcli.Call{Args: r.args, Stdin: r.stdin, Stdout: &manifests, Stderr: r.stderr}); err != nil {
-			return fmt.Errorf("the chart was not rendered: %w", err)
+		manifests, err := r.renderChart()
+		if err != nil {
+			return err
 		}
-		input, err := r.input(manifests.Bytes(), !r.args.Bool("no-hooks") && !r.args.Bool("skip-tests"))
+		input, err := r.input(manifests, !r.args.Bool("no-hooks") && !r.args.Bool("skip-tests"))
 		if err != nil {
 			return err
 		}

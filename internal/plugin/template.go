@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"bytes"
-	"context"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -15,7 +14,7 @@ func newTemplateCommand() *cobra.Command {
 		Use:     "template NAME CHART",
 		Short:   "Print a chart's manifests, reshaped",
 		Example: "  helm reshape template web ./chart --set reshape.kind=DaemonSet",
-	}, withChart(func(_ context.Context, r *rendering) error {
+	}, withChart(func(r *rendering) error {
 		if r.helm.Major == 3 && r.args.Value("output-dir") != "" {
 			return r.templateToFolder()
 		}
@@ -25,18 +24,17 @@ func newTemplateCommand() *cobra.Command {
 
 // template prints the chart, reshaped.
 func (r *rendering) template(out io.Writer) error {
-	var manifests bytes.Buffer
-	call := helmcli.Call{Args: r.args, Stdin: r.stdin, Stdout: &manifests, Stderr: r.stderr}
+	call := helmcli.Call{Args: r.args, Stdin: r.stdin, Stderr: r.stderr}
 	// Where Helm only prints the whole release, the rules can run afterwards. That spares the second
 	// rendering that a post-renderer needs, to see Helm 3's hooks or Helm 4's block scalars.
 	if r.helm.UsesCluster(r.args) || len(r.args.Only("show-only", "skip-tests", "no-hooks", "dependency-update", "output-dir").Flags) > 0 {
 		call.PostRender = r.postRender
 	}
-	if err := r.helm.Run(r.ctx, call); err != nil {
-		_, _ = manifests.WriteTo(out) // With --debug, it shows what Helm could not read.
+	output, err := r.helm.Output(r.ctx, call)
+	if err != nil {
+		_, _ = out.Write(output) // With --debug, it shows what Helm could not read.
 		return err
 	}
-	output, err := manifests.Bytes(), error(nil)
 	if call.PostRender == nil {
 		output, err = r.reshape(output, true)
 	} else if r.helm.Major == 3 {

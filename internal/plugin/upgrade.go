@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -29,13 +28,13 @@ func newUpgradeCommand() *cobra.Command {
 	}, withChart(upgrade))
 }
 
-func upgrade(ctx context.Context, r *rendering) error {
+func upgrade(r *rendering) error {
 	release, err := r.releaseToHandOver()
 	if err != nil {
 		return err
 	}
-	err = release.Upgrade(ctx, r.args, func(manifests []byte) ([]byte, error) {
-		if err := r.readValues(ctx); err != nil { // Taking a handover over changes the revision that they come from.
+	err = release.Upgrade(r.ctx, r.args, func(manifests []byte) ([]byte, error) {
+		if err := r.readValues(); err != nil { // Taking a handover over changes the revision that they come from.
 			return nil, err
 		}
 		reshaped, err := r.postRender(manifests)
@@ -47,7 +46,7 @@ func upgrade(ctx context.Context, r *rendering) error {
 		return reshaped, err
 	})
 	if !errors.Is(err, handover.ErrUnfinished) && !errors.Is(err, handover.ErrOtherCommand) {
-		r.isolateHiddenTests(ctx)
+		r.isolateHiddenTests()
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package helmcli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -95,6 +96,14 @@ func (h Helm) Run(ctx context.Context, call Call) error {
 		return &ExitError{Status: 1, PostRender: failure}
 	}
 	return err
+}
+
+// Output is Run that returns Helm's standard output, even after a failure.
+func (h Helm) Output(ctx context.Context, call Call) ([]byte, error) {
+	var output bytes.Buffer
+	call.Stdout = &output
+	err := h.Run(ctx, call)
+	return output.Bytes(), err
 }
 
 func run(cmd *exec.Cmd, args Args, started chan<- struct{}) error {

@@ -1,7 +1,6 @@
 package helmvalues
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -105,12 +104,12 @@ func (r *Request) download(ctx context.Context, url string) ([]byte, error) {
 	}
 	args := helmcli.Args{Command: "template", Positional: []string{dir}}.
 		With("set-file", "content="+strings.NewReplacer(`\`, `\\`, ",", `\,`).Replace(url))
-	var output bytes.Buffer
-	if err := r.helm.Run(ctx, helmcli.Call{Args: args, Stdout: &output, Stderr: r.stderr}); err != nil {
+	output, err := r.helm.Output(ctx, helmcli.Call{Args: args, Stderr: r.stderr})
+	if err != nil {
 		return nil, err
 	}
 	var echoed struct{ Content []byte }
-	if err := yaml.Unmarshal(output.Bytes(), &echoed); err != nil {
+	if err := yaml.Unmarshal(output, &echoed); err != nil {
 		return nil, err
 	}
 	return append([]byte{}, echoed.Content...), nil
