@@ -200,6 +200,17 @@ func TestFluxRendersAsTheHelmReleaseSays(t *testing.T) {
 	})
 }
 
+// Flux runs the hooks, so the Helm that makes the export has no say in which of them it reaches.
+func TestFluxGivesHooksPodDefaults(t *testing.T) {
+	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
+		helm := withPlugin(t, harness.NewHelm(t, version))
+		chart := harness.Chart(t, `{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, annotations: {helm.sh/hook: pre-upgrade}},
+  spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: app}]}}}}`)
+		harness.WriteFiles(t, helm.Home, map[string]string{"web.yaml": fmt.Sprintf(helmReleaseOf, "{reshape: {podDefaults: {spec: {priorityClassName: standard}}}}")})
+		expectText(t, helm.Must("reshape", "flux", "web.yaml", "--chart", chart), "Job/migrate", "/priorityClassName, value: standard")
+	})
+}
+
 func TestFluxTakesNoOtherVersionOfTheChart(t *testing.T) {
 	t.Parallel()
 	helm := withPlugin(t, harness.NewHelm(t, harness.Helm4))

@@ -149,6 +149,7 @@ func (f *fluxCommand) render(r *rendering) (*flux.Export, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.hooksUnreachable = false // Flux runs the hooks, whichever Helm rendered them here.
 	input, err := r.input(manifests, true)
 	if err != nil {
 		return nil, err
