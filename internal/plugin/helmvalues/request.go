@@ -20,6 +20,9 @@ const (
 	globalKey   = settings.GlobalKey
 )
 
+// ErrSchemaRejectsSettings says that the chart's values have no place for the settings.
+var ErrSchemaRejectsSettings = errors.New("the chart's values.schema.json accepts neither reshape nor global.reshape")
+
 // Request is an install, upgrade or template whose inputs have been read.
 type Request struct {
 	// Args are the user's arguments, fit to be run any number of times: a remote
@@ -69,7 +72,7 @@ func (r *Request) read(ctx context.Context) error {
 		if r.Args.Bool("skip-schema-validation") {
 			return nil
 		}
-		return errors.New("the chart's values.schema.json accepts neither reshape nor global.reshape; pass --skip-schema-validation")
+		return fmt.Errorf("%w; pass --skip-schema-validation", ErrSchemaRejectsSettings)
 	}
 	if err := r.moveSettingsUnderGlobal(); err != nil {
 		return err
