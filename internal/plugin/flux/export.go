@@ -26,13 +26,15 @@ type Export struct {
 // Export runs the rules on input, which is the chart as `helm template` prints it, and writes their edits as
 // patches. It proves those on a second rendering, in which anything random differs as it will under Flux.
 func (h *HelmRelease) Export(input rules.Input, secondRendering []byte) (*Export, error) {
-	_, manifests, err := h.beforeExport(input.Manifests[0])
+	fromHelm, manifests, err := h.beforeExport(input.Manifests[0])
 	if err != nil {
 		return nil, err
 	}
-	export := &Export{}
-	if export.fromHelm, export.manifests, err = h.beforeExport(secondRendering); err != nil {
-		return nil, err
+	export := &Export{fromHelm: fromHelm, manifests: manifests}
+	if !bytes.Equal(secondRendering, input.Manifests[0]) { // kustomize is slow, and most charts render the same twice.
+		if export.fromHelm, export.manifests, err = h.beforeExport(secondRendering); err != nil {
+			return nil, err
+		}
 	}
 	input = h.withKnownHooks(input)
 	result, err := reshape(input, numbered(manifests))
