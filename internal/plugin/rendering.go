@@ -97,15 +97,16 @@ func (in *invocation) previousRevision(ctx context.Context) (*storage.Record, er
 	if err != nil {
 		return nil, err
 	}
-	if in.args.Bool("install") {
-		// Helm then installs afresh, though Helm 3 may have left an older revision marked as deployed.
-		if last, err := releases.Last(ctx, in.args.Positional[0]); err == nil && last.Status == storage.Uninstalled {
-			return nil, nil
+	if in.args.Bool("install") { // After an uninstall, Helm then installs afresh.
+		revisions, err := releases.LastAndCurrent(ctx, in.args.Positional[0])
+		if len(revisions) == 0 {
+			return nil, err
 		}
+		return revisions[len(revisions)-1], nil
 	}
 	previous, err := releases.Current(ctx, in.args.Positional[0])
 	if errors.Is(err, storage.ErrNotFound) {
-		return nil, nil // Helm installs it, or says that it is missing.
+		return nil, nil // Helm says that it is missing.
 	}
 	return previous, err
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"os"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
@@ -20,20 +19,9 @@ func (r Reader) Stored(ctx context.Context, cluster *release.Cluster, _ []*relea
 	if unreadable != nil || r.Name == "" {
 		return nil //nolint:nilerr // An install works with any driver.
 	}
-	last, err := store.Last(ctx, r.Name)
-	if errors.Is(err, storage.ErrNotFound) || err == nil && last.Status == storage.Uninstalled {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	cluster.Stored = append(cluster.Stored, release.ReadStored([]byte(last.Manifest), r.Namespace))
-	if last.Status == storage.Deployed {
-		return nil
-	}
-	current, err := store.Current(ctx, r.Name)
-	if err == nil && current.Revision != last.Revision {
-		cluster.Stored = append(cluster.Stored, release.ReadStored([]byte(current.Manifest), r.Namespace))
+	revisions, err := store.LastAndCurrent(ctx, r.Name)
+	for _, revision := range revisions {
+		cluster.Stored = append(cluster.Stored, release.ReadStored([]byte(revision.Manifest), r.Namespace))
 	}
 	return err
 }

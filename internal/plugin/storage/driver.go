@@ -23,6 +23,8 @@ func (o object) revision() int {
 	return revision
 }
 
+func (o object) status() Status { return Status(o.meta.Labels["status"]) }
+
 func (o object) record() (*Record, error) {
 	record, err := decode(o)
 	if err != nil {

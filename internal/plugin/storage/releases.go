@@ -32,7 +32,7 @@ func (s *Store) Releases(ctx context.Context, name string) ([]Release, error) {
 	running := map[identity][]object{}
 	for _, o := range objects {
 		id := identity{o.meta.Namespace, o.meta.Labels["name"]}
-		switch Status(o.meta.Labels["status"]) {
+		switch o.status() {
 		case Deployed:
 			running[id] = []object{o}
 		case Uninstalled:

@@ -62,6 +62,29 @@ func (s *Store) Current(ctx context.Context, name string) (*Record, error) {
 	return record, err
 }
 
+// LastAndCurrent returns the revisions whose pods may be running: the last, and then the current one if that
+// is another. A release that is missing or uninstalled has none, though Helm 3 may have left one marked as deployed.
+func (s *Store) LastAndCurrent(ctx context.Context, name string) ([]*Record, error) {
+	objects, err := s.list(ctx, labels.Set{"name": name})
+	if err != nil || len(objects) == 0 {
+		return nil, err
+	}
+	last, err := objects[len(objects)-1].record()
+	if err != nil || last.Status == Uninstalled {
+		return nil, err
+	}
+	for _, o := range slices.Backward(objects) {
+		if last.Status != Deployed && o.status() == Deployed {
+			current, err := o.record()
+			if err != nil {
+				return nil, err
+			}
+			return []*Record{last, current}, nil
+		}
+	}
+	return []*Record{last}, nil
+}
+
 // FirstRevisions returns revision 1 of every release that still has it.
 func (s *Store) FirstRevisions(ctx context.Context) ([]*Record, error) {
 	return s.all(ctx, labels.Set{"version": "1"})

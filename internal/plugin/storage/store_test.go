@@ -119,6 +119,25 @@ func TestCurrentIsWhereAnUpgradeStarts(t *testing.T) {
 	}
 }
 
+func TestLastAndCurrent(t *testing.T) {
+	for want, histories := range map[string][][]Status{
+		"[]":    {nil, {Deployed, Uninstalled}},
+		"[2]":   {{Superseded, Deployed}, {Deployed, Deployed}, {Failed, Failed}},
+		"[4 2]": {{Deployed, Deployed, Failed, PendingUpgrade}},
+	} {
+		for _, history := range histories {
+			records, err := storeWith(t, "", history...).LastAndCurrent(t.Context(), "web")
+			var got []int
+			for _, record := range records {
+				got = append(got, record.Revision)
+			}
+			if err != nil || fmt.Sprint(got) != want {
+				t.Errorf("%v: got %v (%v), want %s", history, got, err, want)
+			}
+		}
+	}
+}
+
 func TestOtherDriversAreRefused(t *testing.T) {
 	if _, err := NewStore(nil, "shop", "sql"); err == nil || !strings.Contains(err.Error(), "--post-renderer") {
 		t.Errorf("got %v", err)
