@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/helm-reshape/helm-reshape/internal/cli"
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
-	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
-	"github.com/helm-reshape/helm-reshape/internal/plugin/helmvalues"
-	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
 const aboutLive = `
@@ -100,15 +96,4 @@ func (in *invocation) snapshot(ctx context.Context, namespace string) (*release.
 		snapshot.Release = in.args.Positional[0]
 	}
 	return snapshot, err
-}
-
-// storedInput returns a revision for another pass of the rules. Patches are left out, since they may not apply twice.
-func storedInput(revision *storage.Record, namespace string) rules.Input {
-	values := settings.Values{Tree: helmvalues.Stored(revision)}.WithoutPatches()
-	return rules.Input{Manifests: [][]byte{withHooks(revision.Manifest, revision.Hooks)}, Values: values, HooksKnown: true, Cluster: &release.Cluster{Namespace: namespace}}
-}
-
-// withHooks joins a revision's manifest and hooks into one stream.
-func withHooks(manifest string, hooks []string) []byte {
-	return []byte(strings.Join(append([]string{manifest}, hooks...), "\n---\n"))
 }

@@ -4,8 +4,13 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
 func newRollbackCommand() *cobra.Command {
@@ -34,4 +39,40 @@ func rollback(ctx context.Context, in *invocation) error {
 		return err
 	}
 	return release.Rollback(ctx, in.args, revision)
+}
+
+func (in *invocation) prepareRollback(ctx context.Context, target *storage.Record) (err error) {
+	if err := in.refuseChangedJobs(ctx, target); err != nil {
+		return err
+	}
+	if manifest := []byte(target.Manifest); mayStopRolling(manifest) {
+		_, err = in.dropRollingUpdates(ctx, manifest, in.appliesServerSide(target))
+	}
+	return err
+}
+
+// refuseChangedJobs stops a rollback that Kubernetes would reject half way, for a Job or a Pod that has been
+// created again with other podDefaults.
+func (in *invocation) refuseChangedJobs(ctx context.Context, target *storage.Record) error {
+	reader, err := in.cluster()
+	if err != nil {
+		return err
+	}
+	var commands []string
+	for _, w := range release.ReadWorkloads([]byte(target.Manifest), in.namespace).Workloads {
+		if !w.HasImmutablePod() || !w.AppliedByHelm() || w.Name() == "" {
+			continue
+		}
+		switch live, err := reader.Get(ctx, w.Object); {
+		case err != nil && !apierrors.IsForbidden(err):
+			return fmt.Errorf("reading %s from the cluster: %w", w, err)
+		case live != nil && live.Annotation(release.PodDefaultsAnnotation) != w.Annotation(release.PodDefaultsAnnotation):
+			commands = append(commands, fmt.Sprintf("kubectl delete --namespace %s %s", w.Namespace(), strings.ToLower(w.String())))
+		}
+	}
+	if commands == nil {
+		return nil
+	}
+	return fmt.Errorf("revision %d gives a Job or a Pod other podDefaults than it has now, and its pod cannot change; delete it and roll back again, which runs it anew:\n  %s",
+		target.Revision, strings.Join(commands, "\n  "))
 }

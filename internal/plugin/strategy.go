@@ -36,16 +36,6 @@ func (in *invocation) prepareUpgrade(ctx context.Context, manifests []byte) ([]b
 	return in.dropRollingUpdates(ctx, manifests, in.appliesServerSide(last))
 }
 
-func (in *invocation) prepareRollback(ctx context.Context, target *storage.Record) (err error) {
-	if err := in.refuseChangedJobs(ctx, target); err != nil {
-		return err
-	}
-	if manifest := []byte(target.Manifest); mayStopRolling(manifest) {
-		_, err = in.dropRollingUpdates(ctx, manifest, in.appliesServerSide(target))
-	}
-	return err
-}
-
 func mayStopRolling(manifests []byte) bool {
 	return bytes.Contains(manifests, []byte(release.Deployment.OtherStrategy)) || bytes.Contains(manifests, []byte(release.StatefulSet.OtherStrategy))
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -10,29 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
-	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
-
-// Workloads reads the Deployments, DaemonSets and StatefulSets that run under the workloads' names, in three lists a namespace.
-func (r Reader) Workloads(ctx context.Context, cluster *release.Cluster, workloads []*release.Workload) error {
-	apps := r.Client.AppsV1()
-	names := map[string]bool{}
-	for _, w := range workloads {
-		names[w.Name()] = true
-	}
-	add := func(live runtime.Object) {
-		if names[live.(metav1.Object).GetName()] {
-			cluster.Workloads = append(cluster.Workloads, release.Live(objectOf(live).Node))
-		}
-	}
-	return errors.Join(listInNamespaces(ctx, cluster, workloads, apps.Deployments, add), listInNamespaces(ctx, cluster, workloads, apps.DaemonSets, add),
-		listInNamespaces(ctx, cluster, workloads, apps.StatefulSets, add))
-}
 
 // ChangesTemplate reports whether Helm, going from one pod template to another, changes the one that is live.
 // Helm reverts what others have changed, and keeps what they have added.

@@ -15,7 +15,7 @@ import (
 // One who may not change workloads either is only looking, and is shown what a deployer would get.
 func (r Reader) PDBRights(ctx context.Context, cluster *release.Cluster, workloads []*release.Workload) (err error) {
 	cluster.PDBsForbidden = map[string]bool{}
-	for _, namespace := range namespacesOf(cluster, workloads) {
+	for _, namespace := range r.namespacesOf(workloads) {
 		may := func(verb, group, resource string) bool {
 			review, reviewErr := r.Client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 				Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{

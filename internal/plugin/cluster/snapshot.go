@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 )
@@ -79,34 +75,6 @@ func (r Reader) read(ctx context.Context, namespace string, sources ...source) (
 		return nil, errors.New("you may list none of these: " + strings.Join(snapshot.Unread, ", "))
 	}
 	return snapshot, nil
-}
-
-func objectOf(live runtime.Object) *release.Object {
-	kinds, _, _ := scheme.Scheme.ObjectKinds(live) // The typed client returns only what its scheme has.
-	return &release.Object{Node: nodeOf(trimmed(live.(metav1.Object)), kinds[0].GroupVersion().String(), kinds[0].Kind)}
-}
-
-// trimmed returns a copy without the bulky fields that decide nothing here.
-func trimmed(live metav1.Object) metav1.Object {
-	live = live.(runtime.Object).DeepCopyObject().(metav1.Object)
-	live.SetManagedFields(nil)
-	delete(live.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
-	switch o := live.(type) {
-	case *corev1.Node:
-		o.Status = corev1.NodeStatus{Allocatable: o.Status.Allocatable, Conditions: o.Status.Conditions}
-	case *corev1.Pod:
-		conditions := slices.DeleteFunc(o.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type != corev1.PodReady && (c.Type != corev1.PodScheduled || c.Status == corev1.ConditionTrue)
-		})
-		o.Annotations, o.Status = nil, corev1.PodStatus{Phase: o.Status.Phase, Conditions: conditions}
-		o.Spec.Volumes = slices.DeleteFunc(o.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil })
-		for _, containers := range [][]corev1.Container{o.Spec.InitContainers, o.Spec.Containers} {
-			for i, c := range containers {
-				containers[i] = corev1.Container{Ports: c.Ports, Resources: c.Resources, RestartPolicy: c.RestartPolicy}
-			}
-		}
-	}
-	return live
 }
 
 // AllPDBs reads those of a namespace, or with "" of all. It returns none to a user who may not list them.

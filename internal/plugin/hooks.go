@@ -7,10 +7,30 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/helm-reshape/helm-reshape/internal/engine/release"
+	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/engine/settings"
+	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/plugin/cluster"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/helmvalues"
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
+
+// editHooks is rules.IsolateHooks with the cluster's ServiceAccounts, which it reads only if a hook gets podDefaults.
+func (in *invocation) editHooks(ctx context.Context, manifest string, hooks []string, values settings.Values) (edited []string, findings finding.List, err error) {
+	input := rules.Input{Values: values, Cluster: &release.Cluster{Namespace: in.namespace}}
+	if edited, findings = input.IsolateHooks(manifest, hooks); findings.Has(finding.PodDefaulted) && in.helm.UsesCluster(in.args) {
+		reader, err := in.cluster()
+		if err == nil {
+			input.Live, err = reader.List(ctx, release.ReadWorkloads(withHooks("", hooks), in.namespace).Hooks, cluster.ServiceAccounts)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		edited, findings = input.IsolateHooks(manifest, hooks)
+	}
+	return edited, findings, nil
+}
 
 // isolateTests strips the labels of the test pods in a stored revision.
 func (in *invocation) isolateTests(ctx context.Context, releases *storage.Store, revision *storage.Record) error {
