@@ -17,7 +17,7 @@ func newPathCommand() *cobra.Command {
   helmfile --helm-binary "$(helm reshape path --helm)" sync`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			find := helmcli.FilterPath
+			find := helmcli.PostRendererPath
 			if asHelm {
 				helm, err := helmcli.Caller()
 				if err != nil {

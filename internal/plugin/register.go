@@ -36,7 +36,7 @@ func newRegisterCommand() *cobra.Command {
 			}
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), `Added the post-renderer %s. Helm 3 cannot load a folder that holds it:
 if you also use Helm 3 with %s, give one of the two its own HELM_DATA_HOME.
-`, helmcli.FilterName, plugins)
+`, helmcli.PostRendererName, plugins)
 			return err
 		},
 	}
@@ -46,11 +46,11 @@ if you also use Helm 3 with %s, give one of the two its own HELM_DATA_HOME.
 // plugin is either a command or a post-renderer. It holds a copy of the post-renderer,
 // so that it works wherever the folder is moved or mounted.
 func registerPostRenderer(dir string) error {
-	source, err := helmcli.FilterPath()
+	source, err := helmcli.PostRendererPath()
 	if err != nil {
 		return err
 	}
-	filter, err := os.ReadFile(source)
+	executable, err := os.ReadFile(source)
 	if err != nil {
 		return err
 	}
@@ -58,12 +58,12 @@ func registerPostRenderer(dir string) error {
 		return err
 	}
 	plugin := helmcli.PostRendererPlugin{
-		Name: helmcli.FilterName, Version: cli.Version,
+		Name: helmcli.PostRendererName, Version: cli.Version,
 		Command: "$HELM_PLUGIN_DIR/" + filepath.Base(source),
 		Args:    []string{"--refusal-on-stdout"}, // Helm 4 never shows a post-renderer's stderr.
 	}
 	if err = plugin.Write(dir); err == nil {
-		err = os.WriteFile(filepath.Join(dir, filepath.Base(source)), filter, 0o755)
+		err = os.WriteFile(filepath.Join(dir, filepath.Base(source)), executable, 0o755)
 	}
 	if err != nil {
 		return errors.Join(err, os.RemoveAll(dir))

@@ -79,7 +79,7 @@ func (r *rendering) readValues() (err error) {
 // dropOwnPostRenderer keeps the post-renderer from running twice, the first time
 // without the release's values.
 func (in *invocation) dropOwnPostRenderer() error {
-	if strings.TrimSuffix(filepath.Base(in.args.Value("post-renderer")), ".exe") != helmcli.FilterName {
+	if strings.TrimSuffix(filepath.Base(in.args.Value("post-renderer")), ".exe") != helmcli.PostRendererName {
 		return nil
 	}
 	if _, hasArguments := in.args.Lookup("post-renderer-args"); hasArguments {

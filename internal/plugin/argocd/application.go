@@ -93,7 +93,7 @@ func valueFlags(p parameters, checkout checkout, env environment) (flags []helmc
 		if err == nil {
 			path, err = checkout.confine(path)
 		}
-		return strings.NewReplacer(`\`, `\\`, ",", `\,`).Replace(path), err
+		return helmcli.EscapeValue(path), err
 	})
 	return flags, err
 }

@@ -39,9 +39,10 @@ func (a *Application) OrderSync(rendered, reshaped []byte) ([]byte, error) {
 		}
 		converted = converted || w.Converted()
 	}
+	renderedServices := release.ByName(before.Objects("", "Service"))
 	for _, service := range after.Services() {
 		// A StatefulSet's pods need their DNS names for as long as they run.
-		if service.Headless() && release.ByName(before.Objects("", "Service")).Find(service.Name(), service.Namespace()) == nil {
+		if service.Headless() && renderedServices.Find(service.Name(), service.Namespace()) == nil {
 			pruneLast(service.Object)
 		}
 	}

@@ -6,16 +6,16 @@ import (
 	"path/filepath"
 )
 
-// FilterName names the post-renderer's executable, and its plugin on Helm 4.
-const FilterName = "helm-reshape"
+// PostRendererName names the post-renderer's executable, and its plugin on Helm 4.
+const PostRendererName = "helm-reshape"
 
-// FilterPath finds the post-renderer, which is installed beside this executable.
-func FilterPath() (string, error) {
+// PostRendererPath finds the post-renderer, which is installed beside this executable.
+func PostRendererPath() (string, error) {
 	plugin, err := pluginPath()
 	if err != nil {
 		return "", err
 	}
-	return exec.LookPath(filepath.Join(filepath.Dir(plugin), FilterName))
+	return exec.LookPath(filepath.Join(filepath.Dir(plugin), PostRendererName))
 }
 
 // pluginPath is this executable, even if it was started through a link.

@@ -1,6 +1,9 @@
 package helmcli
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 var shorthands = map[byte]string{
 	'a': "api-versions",
@@ -41,3 +44,6 @@ func takesValue(command, name string) bool {
 	}
 	return slices.Contains(valueFlags, name)
 }
+
+// EscapeValue keeps a text whole as the value of --set-file or one of its relatives.
+func EscapeValue(text string) string { return strings.NewReplacer(`\`, `\\`, ",", `\,`).Replace(text) }

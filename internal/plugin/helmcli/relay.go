@@ -77,7 +77,7 @@ func (s *relayServer) answer(conn net.Conn) {
 
 // attach makes the relay Helm's post-renderer.
 func (s *relayServer) attach(cmd *exec.Cmd, args Args) (Args, error) {
-	executable, err := FilterPath()
+	executable, err := PostRendererPath()
 	if err != nil {
 		return Args{}, err
 	}

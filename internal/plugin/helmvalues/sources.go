@@ -103,7 +103,7 @@ func (r *Request) download(ctx context.Context, url string) ([]byte, error) {
 		}
 	}
 	args := helmcli.Args{Command: "template", Positional: []string{dir}}.
-		With("set-file", "content="+strings.NewReplacer(`\`, `\\`, ",", `\,`).Replace(url))
+		With("set-file", "content="+helmcli.EscapeValue(url))
 	output, err := r.helm.Output(ctx, helmcli.Call{Args: args, Stderr: r.stderr})
 	if err != nil {
 		return nil, err
