@@ -57,7 +57,7 @@ func TestDiffSaysWhatTheUpgradeDoes(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
 		ns := harness.SharedCluster(t).Namespace(t, 2)
 		helm, chart := withPlugin(t, ns.Helm(version)), harness.Chart(t, diffTemplate)
-		helm.MustFail("has no deployed releases", "reshape", "diff", "web", chart)
+		helm.MustFail("has none called web; pass --install", "reshape", "diff", "web", chart)
 		expectText(t, helm.Must("reshape", "diff", "web", chart, "--install"), "new", "+kind: Deployment", "!-secret")
 		helm.Must("reshape", "install", "web", chart)
 		ns.AwaitRollout("Deployment", "web", 1)
