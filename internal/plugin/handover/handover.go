@@ -60,7 +60,7 @@ func (r *Release) command(ctx context.Context, o options, run func(context.Conte
 	go r.lock.keepRenewing(ctx)
 	err = run(ctx, h)
 	cleanupErr := r.lock.release(ctx)
-	if r.committed && ctx.Err() == nil {
+	if cleanupErr == nil && r.committed && ctx.Err() == nil {
 		cleanupErr = r.prune(ctx, o.historyMax)
 	}
 	if cleanupErr != nil {
