@@ -19,8 +19,13 @@ import (
 func TestPluginKeepsHelmsOutputAndStatus(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
 		helm, chart := withPlugin(t, harness.NewHelm(t, version)), webChart(t)
-		viaFlag := helm.Run("template", "web", chart, "-n", "shop", "--post-renderer", postRendererName(helm))
-		if got := helm.Run("reshape", "template", "web", chart, "-n", "shop"); got != viaFlag || got.ExitCode != 0 {
+		// The whole release is reshaped after Helm has printed it, and a part of it by a post-renderer.
+		piped := harness.NewCommand(t, harness.Filter(t)).WithStdin(helm.Must("template", "web", chart, "-n", "shop")).Run()
+		if got := helm.Run("reshape", "template", "web", chart, "-n", "shop"); got.Stdout != piped.Stdout || got.Stderr != "" || got.ExitCode != 0 {
+			t.Errorf("got %s\nwant %s", got, piped)
+		}
+		viaFlag := helm.Run("template", "web", chart, "-n", "shop", "--skip-tests", "--post-renderer", postRendererName(helm))
+		if got := helm.Run("reshape", "template", "web", chart, "-n", "shop", "--skip-tests"); got != viaFlag || got.ExitCode != 0 {
 			t.Errorf("got %s\nwant %s", got, viaFlag)
 		}
 		expectText(t, helm.Must("reshape", "template", "web", harness.Chart(t, "")), "!kind:")
@@ -71,9 +76,11 @@ func TestPluginWarnsOfSettingsUnderASubchart(t *testing.T) {
 	harness.EachHelm(t, func(t *testing.T, version harness.HelmVersion) {
 		umbrella := webChart(t, "charts/db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}",
 			"charts/db/templates/db.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: db}}")
-		result := withPlugin(t, harness.NewHelm(t, version)).
-			Run("reshape", "template", "web", umbrella, "--set", "db.reshape.kind=DaemonSet,image.reshape.width=3")
-		expectText(t, result.Stderr, "warning: db.reshape", "reshape.workloads", "!image")
+		helm := withPlugin(t, harness.NewHelm(t, version))
+		for _, command := range []string{"template", "explain"} {
+			result := helm.Run("reshape", command, "web", umbrella, "--set", "db.reshape.kind=DaemonSet,image.reshape.width=3")
+			expectText(t, result.Stderr, "warning: db.reshape", "reshape.workloads", "!image")
+		}
 	})
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/plugin/storage"
 )
 
-// editHooks is rules.IsolateHooks with the cluster's ServiceAccounts, which it reads only if a hook gets podDefaults.
+// editHooks is rules.Input.IsolateHooks with the cluster's ServiceAccounts, which it reads only if a hook gets podDefaults.
 func (in *invocation) editHooks(ctx context.Context, manifest string, hooks []string, values settings.Values) (edited []string, findings finding.List, err error) {
 	input := rules.Input{Values: values, Cluster: &release.Cluster{Namespace: in.namespace}}
 	if edited, findings = input.IsolateHooks(manifest, hooks); findings.Has(finding.PodDefaulted) && in.helm.UsesCluster(in.args) {

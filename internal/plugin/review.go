@@ -39,6 +39,7 @@ func onTemplate(review cli.Review) func(*rendering) error {
 		if err != nil {
 			return err
 		}
+		r.warn(unreadSettings(r.values.Tree, manifests))
 		return review.Run(input, r.stdout)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/spelling"
 )
 
-// summarize says in a few lines what the rules changed, left out and put off. It leaves out the objects that already ran as they do now.
+// summarize says in a few lines what the rules changed, left out and put off. It skips the changes to objects that already ran as they do now.
 func summarize(out io.Writer, result rules.Result) {
 	var statements []string
 	objects, isChange, same := map[string][]string{}, map[string]bool{}, unchangedObjects(result)
@@ -21,7 +21,7 @@ func summarize(out io.Writer, result rules.Result) {
 			statement, isChange[f.ID] = f.ID, true
 		}
 		// field-converted says no more than converted.
-		if (f.Severity == finding.Change || f.ID == finding.DefaultLeftOut.ID) && same[f.Object] || f.ID == finding.FieldConverted.ID {
+		if f.Severity == finding.Change && same[f.Object] || f.ID == finding.FieldConverted.ID {
 			continue
 		}
 		if objects[statement] == nil {

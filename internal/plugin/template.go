@@ -27,7 +27,7 @@ func (r *rendering) template(out io.Writer) error {
 	call := helmcli.Call{Args: r.args, Stdin: r.stdin, Stderr: r.stderr}
 	// Where Helm only prints the whole release, the rules can run afterwards. That spares the second
 	// rendering that a post-renderer needs, to see Helm 3's hooks or Helm 4's block scalars.
-	if r.helm.UsesCluster(r.args) || len(r.args.Only("show-only", "skip-tests", "no-hooks", "dependency-update", "output-dir").Flags) > 0 {
+	if r.helm.UsesCluster(r.args) || len(r.args.Only("show-only", "skip-tests", "no-hooks", "dependency-update", "output-dir", "post-renderer").Flags) > 0 {
 		call.PostRender = r.postRender
 	}
 	output, err := r.helm.Output(r.ctx, call)
