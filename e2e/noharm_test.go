@@ -80,6 +80,8 @@ func (tr trial) room(w trialWorkload) int {
 	return w.Replicas
 }
 
+const notInstalled = "the install does not finish"
+
 // blockedStages takes the release through its life, and returns the stages that do not finish, each with
 // what is known of the cause. Either deployer is the plugin's word or none. A stage that is not reached counts too.
 func (tr trial) blockedStages(r trialRun, installer, upgrader []string) map[string]string {
@@ -93,7 +95,7 @@ func (tr trial) blockedStages(r trialRun, installer, upgrader []string) map[stri
 	}
 	stage := func(name string, run func() (bool, string)) {
 		if !installed {
-			blocked[name] = "the install does not finish"
+			blocked[name] = notInstalled
 		} else if finished, cause := run(); !finished {
 			blocked[name] = cause
 		}
@@ -149,7 +151,7 @@ func TestNeverWorseThanPlainHelm(t *testing.T) {
 					count(stage + " blocks either way")
 				} else if stage == "drain" && strings.Contains(cause, "Insufficient") {
 					count("drain waits for free resources")
-				} else if (stage == "install" || stage == "upgrade") && !tr.hasEditedWorkload(r) {
+				} else if (cause == notInstalled || stage == "upgrade") && !tr.hasEditedWorkload(r) {
 					count(stage + " is left to the scheduler's luck") // Rivals may take each other's nodes.
 				} else {
 					t.Errorf("%s blocks only with the plugin (%s), under %s, installed by %v: %+v", stage, cause, version, installer, tr)
