@@ -57,6 +57,11 @@ func asStored(text []byte) (*yamldoc.Node, error) {
 			}
 		}
 	}
+	for i, volume := range spec.Volumes {
+		if volume.VolumeSource == (corev1.VolumeSource{}) {
+			spec.Volumes[i].EmptyDir = &corev1.EmptyDirVolumeSource{}
+		}
+	}
 	template, err := yamldoc.FromAny(typed)
 	deleteDefaults(template.Get("spec"), podDefaults)
 	for node := range template.Walk() {

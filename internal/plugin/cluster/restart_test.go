@@ -21,6 +21,7 @@ func TestChangesTemplate(t *testing.T) {
 		"the server's defaults":           {plain, plain, container("imagePullPolicy: IfNotPresent") + ", dnsPolicy: ClusterFirst, securityContext: {}", false},
 		"defaults no longer spelt out":    {container("imagePullPolicy: IfNotPresent") + ", restartPolicy: Always, securityContext: {}, terminationGracePeriodSeconds: 30", plain, "", false},
 		"a claim's default mode":          {volume("ephemeral: {volumeClaimTemplate: {spec: {volumeMode: Filesystem}}}"), volume("ephemeral: {volumeClaimTemplate: {spec: {}}}"), "", false},
+		"a volume with no source":         {volume(""), volume(""), volume("emptyDir: {}"), false},
 		"a quantity respelt":              {container("resources: {limits: {cpu: 500m, memory: 1Gi}}"), container("resources: {limits: {cpu: 0.5, memory: 1073741824}}"), "", false},
 		"keys that come twice":            {twice, twice, "", false},
 		"what another has added":          {plain, plain, container("env: [{name: A}]"), false},
