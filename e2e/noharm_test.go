@@ -37,6 +37,9 @@ func randomRelease(random *rand.Rand) trial {
 			w.Avoids = pick(random, "app: web", "release: trial")
 		case 3:
 			w.Seeks = "app: web"
+			if name != "web" { // Unless it can follow web to any node, a drain strands it under plain Helm too.
+				w.OnlyFront, w.Tolerates = tr.Workloads[0].OnlyFront, tr.Workloads[0].Tolerates
+			}
 		case 4:
 			w.Spread = "topologyKey: " + w.AvoidKey
 		}
