@@ -47,12 +47,6 @@ func ReadSome(manifests []byte, want func(*yamldoc.Document) bool) *Release {
 	return (&Release{findings: new(finding.List)}).read([][]byte{manifests}, want)
 }
 
-// ReadAll parses every document, and reports whether all were sound.
-func ReadAll(inputs ...[]byte) (*Release, bool) {
-	r := (&Release{findings: new(finding.List)}).read(inputs, yamldoc.All)
-	return r, len(*r.findings) == 0
-}
-
 // Assemble indexes objects that are in no document.
 func Assemble(objects []*Object) *Release {
 	return (&Release{findings: new(finding.List), objects: objects}).index()

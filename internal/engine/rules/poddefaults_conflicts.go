@@ -195,7 +195,7 @@ func isAdminCapability(name string) bool { return strings.TrimPrefix(name, "CAP_
 
 func (f *defaultsFilter) dropContainerConflicts(entry, own, filled, spec *yamldoc.Node) {
 	pod := f.chart.PodSpec()
-	// A container's field would win over the pod'f.
+	// A container's field would win over the pod's.
 	entry.Get("securityContext").DeleteFunc(func(field *yamldoc.Node) bool { return pod.Get("securityContext", field.Key()).Exists() })
 	f.dropSecurityConflicts(entry, own)
 	if pod.Get("resources").Len() > 0 {

@@ -8,7 +8,7 @@ import (
 func TestBlockScalarsAreRestoredInPlace(t *testing.T) {
 	read := func(text string) (*Stream, *Node) {
 		stream, _ := Split([]byte(text))
-		documents, _ := stream.Parse(func(*Document) bool { return true })
+		documents, _ := stream.Parse(All)
 		return stream, documents[0].Root()
 	}
 	for sent, original := range map[string]string{

@@ -101,7 +101,7 @@ func editAtRandom(root *yamldoc.Node, random *rand.Rand) {
 // checkAgainstKubernetes holds splitting, sniffing, parsing and writing to what kubectl reads.
 func checkAgainstKubernetes(t *testing.T, input string, seed uint64) {
 	stream, faults := yamldoc.Split([]byte(input))
-	docs, parseFaults := stream.Parse(func(*yamldoc.Document) bool { return true })
+	docs, parseFaults := stream.Parse(yamldoc.All)
 	_, err := kubernetesView([]byte(input))
 	if len(faults)+len(parseFaults) > 0 || err != nil || outsideTheOracle(input) {
 		return
@@ -159,7 +159,7 @@ func outsideTheOracle(input string) bool {
 func TestRandomEditsMeanTheSameToKubernetes(t *testing.T) {
 	for _, input := range awkwardStreams {
 		stream, faults := yamldoc.Split([]byte(input))
-		_, parseFaults := stream.Parse(func(*yamldoc.Document) bool { return true })
+		_, parseFaults := stream.Parse(yamldoc.All)
 		if _, err := kubernetesView([]byte(input)); err != nil || len(faults)+len(parseFaults) > 0 {
 			t.Fatalf("%q is not readable: %v %v %v", input, err, faults, parseFaults)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/helm-reshape/helm-reshape/internal/engine/release"
 	"github.com/helm-reshape/helm-reshape/internal/engine/rules"
 	"github.com/helm-reshape/helm-reshape/internal/finding"
+	"github.com/helm-reshape/helm-reshape/internal/manifest/yamldoc"
 )
 
 // Export is a HelmRelease with the patches that give the rules' result.
@@ -84,7 +85,7 @@ func (h *HelmRelease) verify(export *Export, renderers []PostRenderer, input rul
 func (h *HelmRelease) beforeExport(rendering []byte) (fromHelm, manifests []byte, err error) {
 	var faults finding.List
 	r := release.Read(&faults, rendering)
-	r.Parse(everyDocument)
+	r.Parse(yamldoc.All)
 	if err := faults.Err(); err != nil {
 		return nil, nil, err
 	}

@@ -165,15 +165,13 @@ func (h *HelmRelease) SkipsSchema() bool {
 func readStream(file []byte) (*yamldoc.Stream, error) {
 	stream, faults := yamldoc.Split(file)
 	if len(faults) == 0 {
-		_, faults = stream.Parse(everyDocument)
+		_, faults = stream.Parse(yamldoc.All)
 	}
 	if len(faults) > 0 {
 		return nil, faults[0]
 	}
 	return stream, nil
 }
-
-func everyDocument(*yamldoc.Document) bool { return true }
 
 func decode(node *yamldoc.Node, into any) error {
 	text, err := node.MarshalJSON()

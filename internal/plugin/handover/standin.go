@@ -50,7 +50,7 @@ func standIn(dir string, target revision, args helmcli.Args) (helmcli.Args, erro
 // change a block scalar, and a rollback must restore every value exactly.
 func asJSON(manifests []byte) ([]byte, error) {
 	stream, _ := yamldoc.Split(manifests)
-	stream.Parse(func(*yamldoc.Document) bool { return true })
+	stream.Parse(yamldoc.All)
 	var out []byte
 	for i, text := range stream.Texts() {
 		root := stream.Documents[i].Root()

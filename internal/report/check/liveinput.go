@@ -15,7 +15,7 @@ func WithSnapshot(input rules.Input) (rules.Input, error) {
 	if input.Cluster.Snapshot == nil && slices.ContainsFunc(input.Manifests, mayHaveNodes) {
 		var faults finding.List
 		all := release.Read(&faults, input.Manifests...)
-		all.Parse(func(*yamldoc.Document) bool { return true })
+		all.Parse(yamldoc.All)
 		// The rules parse fewer kinds, and so might not report these.
 		if err := faults.Err(); err != nil {
 			return input, err
